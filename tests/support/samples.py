@@ -20,7 +20,15 @@ WORDS = PROSE.split()
 STATES = ("completed",) * 6 + ("working", "input-required", "failed", "canceled")
 EPOCH = datetime(2025, 7, 1, tzinfo=timezone.utc)
 TEMPLATES = 500
-BATCH = 2000
+BATCH = 5000
+CREATE_TEMPLATES = (
+    "CREATE TEMPORARY TABLE templates "
+    "(number INTEGER PRIMARY KEY, artifacts {text}, history {text}, metadata {text})"
+)
+CREATE_BATCH = (
+    "CREATE TEMPORARY TABLE batch "
+    "(id VARCHAR(36), context_id VARCHAR(36), status VARCHAR(200), template INTEGER)"
+)
 
 
 def _uuid(chance):
@@ -37,7 +45,7 @@ def _status(chance):
 
 
 def _text_part(chance):
-    return {"kind": "text", "metadata": None, "text": _text(chance, chance.randint(8, 22))}
+    return {"kind": "text", "metadata": None, "text": _text(chance, chance.randint(12, 32))}
 
 
 def _data_part(chance):
@@ -117,31 +125,39 @@ def fill(database, rows, *, old=None, seed=0, messages=4, tasks_table="tasks", p
     if database.server.stores_rows_in_key_order:
         # The table ends up in this order anyway, and random inserts into it are many times slower.
         ids.sort()
-    templates = [_template(f"{seed} {number}", messages) for number in range(min(rows, TEMPLATES))]
-    table = database.quote(tasks_table)
-    statement = (
-        f"INSERT INTO {table} (id, context_id, kind, status, artifacts, history, metadata) "
-        "VALUES (:id, :context_id, :kind, :status, :artifacts, :history, :metadata)"
-    )
+    templates = [_template(seed, number, messages) for number in range(min(rows, TEMPLATES))]
     with database.session() as session:
+        # The server builds the rows from templates: the drivers are slow to send large values.
+        session.sql(CREATE_TEMPLATES.format(text=database.server.long_text))
+        session.sql(CREATE_BATCH)
+        if templates:
+            session.many("INSERT INTO templates VALUES (:number, :artifacts, :history, :metadata)", templates)
+        copy = _copy_statement(database, tasks_table)
         for start in range(0, rows, BATCH):
+            batch = [_row(chance, id, len(templates)) for id in ids[start : start + BATCH]]
             session.sql("BEGIN")
-            session.many(statement, [_row(chance, id, templates) for id in ids[start : start + BATCH]])
+            session.many("INSERT INTO batch VALUES (:id, :context_id, :status, :template)", batch)
+            session.sql(copy)
             session.sql("COMMIT")
+            session.sql(database.server.empty_table.format("batch"))
     return ids
 
 
-def _template(seed, messages):
-    sample = task(seed, messages=messages, id="<task>", context_id="<context>")
-    return {column: json.dumps(sample[column]) for column in ("artifacts", "history", "metadata")}
+def _template(seed, number, messages):
+    sample = task(f"{seed} {number}", messages=messages, id="<task>", context_id="<context>")
+    return {"number": number} | {key: json.dumps(sample[key]) for key in ("artifacts", "history", "metadata")}
 
 
 def _row(chance, task_id, templates):
-    template, context_id = chance.choice(templates), _uuid(chance)
-    return template | {
-        "id": task_id,
-        "context_id": context_id,
-        "kind": "task",
-        "status": json.dumps(_status(chance)),
-        "history": template["history"].replace("<task>", task_id).replace("<context>", context_id),
-    }
+    status, template = json.dumps(_status(chance)), chance.randrange(templates)
+    return {"id": task_id, "context_id": _uuid(chance), "status": status, "template": template}
+
+
+def _copy_statement(database, table):
+    history = "REPLACE(REPLACE(history, '<task>', id), '<context>', context_id)"
+    documents = map(database.server.text_to_json.format, ("status", "artifacts", history, "metadata"))
+    return (
+        f"INSERT INTO {database.quote(table)} (id, context_id, kind, status, artifacts, history, metadata) "
+        f"SELECT id, context_id, 'task', {', '.join(documents)} "
+        "FROM batch LEFT JOIN templates ON number = template"
+    )

@@ -41,5 +41,4 @@ def sdk_python(version, *, ours=False, extra=()):
 
 def sdk_cli(version, url, *args, env=None):
     """Runs the SDK's own a2a-db tool."""
-    # Its subcommands have a --database-url of their own, whose default hides one given before them.
     return run(sdk_python(version).with_name("a2a-db"), *args, env={"DATABASE_URL": url, **(env or {})})

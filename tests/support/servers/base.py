@@ -21,6 +21,9 @@ class Server:
     """
 
     stores_rows_in_key_order = False
+    long_text = "TEXT"
+    text_to_json = "{}"
+    empty_table = "TRUNCATE {}"
 
     def __init__(self, *, durable=False):
         self.durable = durable

@@ -24,6 +24,7 @@ NO_SUCH_THREAD = 1094
 class MySQL(NetworkServer):
     engine_name = "mysql"
     stores_rows_in_key_order = True
+    long_text = "LONGTEXT"
     _scheme = "mysql+aiomysql"
     _system_database = "mysql"
     _create_user = "CREATE USER {user} IDENTIFIED BY '{password}'"

@@ -15,6 +15,7 @@ FAST = {"fsync": "off", "full_page_writes": "off"}
 
 class PostgreSQL(NetworkServer):
     engine_name = "postgresql"
+    text_to_json = "CAST({} AS json)"
     _scheme = "postgresql+asyncpg"
     _system_database = "postgres"
     _create_user = "CREATE ROLE {user} LOGIN PASSWORD '{password}'"

@@ -8,6 +8,7 @@ from tests.support.servers.binaries import find
 
 class SQLite(Server):
     engine_name = "sqlite"
+    empty_table = "DELETE FROM {}"
 
     def path(self, database):
         return self.folder / f"{database}.db"

@@ -39,7 +39,7 @@ class Stores(BaseStores):
             "model_to_core_conversion": compat.compat_task_model_to_core,
         }
         configs = {"core_to_model_conversion": compat.core_to_compat_push_notification_config_model}
-        # With no reader, the store decrypts and reads 0.3 configs itself; the SDK's reader cannot decrypt.
+        # The store reads 0.3 configs itself: the SDK's config reader does not fit the store's argument.
         return tasks, configs
 
     @staticmethod
