@@ -1,0 +1,60 @@
+"""One example agent, served by uvicorn on loopback."""
+
+import json
+import socket
+import subprocess
+
+from tests.fleet.clients import BEARERS
+from tests.support.commands import CHECKOUT, child_environment
+from tests.support.waiting import wait_until
+
+EXAMPLES = CHECKOUT / "docs" / "examples"
+OLD = "0.3"
+
+
+class Instance:
+    """`kind` is OLD, or one of the 1.x agent's STORES."""
+
+    def __init__(self, kind, python, folder, settings):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.is_old = kind == OLD
+        self.name = f"{kind}-{self.port}"
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self._log = folder / f"{self.name}.log"
+        environment = {
+            **child_environment(),
+            "no_proxy": "127.0.0.1",
+            "AGENT_URL": self.url,
+            "API_TOKENS": json.dumps({bearer: user for user, bearer in BEARERS.items()}),
+            "STORES": kind,
+            # Each instance has its own URL here, so 1.0 can be offered, and exercised, beside 0.3 instances.
+            "PROTOCOLS": "1.0,0.3",
+            **settings,
+        }
+        app = "agent_v03:app" if self.is_old else "agent_v1:app"
+        options = ["--app-dir", EXAMPLES, "--port", str(self.port), "--log-level", "warning"]
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [python, "-m", "uvicorn", app, *options], env=environment, cwd=folder, stdout=log, stderr=log
+            )
+
+    def wait_until_ready(self):
+        wait_until(self._listens, f"{self.name} to listen")
+
+    def _listens(self):
+        if self._process.poll() is not None:
+            raise RuntimeError(f"{self.name} did not start:\n{self.log()}")
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def log(self):
+        return self._log.read_text()
+
+    def stop(self):
+        self._process.terminate()
+        try:
+            self._process.wait(timeout=20)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
