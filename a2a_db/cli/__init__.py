@@ -1,0 +1,24 @@
+"""The command line. A command imports the library only when it runs, so that `--help` is instant."""
+
+from a2a_db.cli import check, convert, demo, originals, owners, schema, status
+from a2a_db.cli.root import root
+
+for command in (
+    schema.expand,
+    convert.migrate,
+    convert.contract,
+    convert.rollback,
+    schema.downgrade,
+    status.status,
+    check.check,
+    schema.current,
+    owners.owners,
+    originals.originals,
+    schema.upgrade,
+    demo.demo,
+):
+    root.add_command(command)
+
+
+def main() -> None:
+    root(prog_name="a2a-db")

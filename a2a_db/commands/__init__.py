@@ -1,0 +1,1 @@
+"""One module for each command: a typed function that does the work, and its result."""

@@ -1,0 +1,1 @@
+"""The evidence on which a step is called safe, or refused."""

@@ -1,0 +1,1 @@
+"""What each command does to a row: `rows` reads it, a job decides, and `content` writes."""

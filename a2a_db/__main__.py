@@ -1,0 +1,3 @@
+from a2a_db.cli import main
+
+main()

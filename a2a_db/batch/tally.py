@@ -1,0 +1,53 @@
+"""What a job found and did in one table."""
+
+from dataclasses import dataclass, field
+
+# Ids that are kept for each kind: of rows that were merely noted, and of rows that need a decision.
+NOTED_IDS = 20
+PROBLEM_IDS = 1000
+
+
+@dataclass
+class Rows:
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Tally:
+    read: int = 0
+    changed: int = 0
+    # The job's own counters, such as `originals_saved`.
+    counts: dict[str, int] = field(default_factory=dict)
+    notes: dict[str, Rows] = field(default_factory=dict)
+    problems: dict[str, Rows] = field(default_factory=dict)
+
+    def note(self, kind: str, key: tuple[str, ...]) -> None:
+        _add(self.notes, kind, Rows(1, ["/".join(key)]), NOTED_IDS)
+
+    def problem(self, kind: str, key: tuple[str, ...]) -> None:
+        _add(self.problems, kind, Rows(1, ["/".join(key)]), PROBLEM_IDS)
+
+    def add(self, other: "Tally") -> None:
+        self.read += other.read
+        self.changed += other.changed
+        for name, number in other.counts.items():
+            self.counts[name] = self.counts.get(name, 0) + number
+        for kind, rows in other.notes.items():
+            _add(self.notes, kind, rows, NOTED_IDS)
+        for kind, rows in other.problems.items():
+            _add(self.problems, kind, rows, PROBLEM_IDS)
+
+    def add_second_look(self, other: "Tally") -> None:
+        """Add a pass over rows that were read before, without counting their problems twice."""
+        self.changed += other.changed
+        for kind, rows in other.problems.items():
+            known = self.problems.setdefault(kind, Rows())
+            ids = list(dict.fromkeys([*known.ids, *rows.ids]))
+            known.count, known.ids = max(known.count, rows.count, len(ids)), ids[:PROBLEM_IDS]
+
+
+def _add(groups: dict[str, Rows], kind: str, rows: Rows, limit: int) -> None:
+    known = groups.setdefault(kind, Rows())
+    known.count += rows.count
+    known.ids += rows.ids[: limit - len(known.ids)]

@@ -1,0 +1,84 @@
+"""`migrate`, `contract` and `rollback`"""
+
+import sys
+from functools import partial
+from typing import Any
+
+import click
+
+from a2a_db.cli import options, output, progress, running
+from a2a_db.options import BatchOptions, GateOptions
+
+_converting = options.together(
+    options.gating,
+    click.option("--yes", is_flag=True, help="Skip the question. Every other gate still applies."),
+    click.option(
+        "--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."
+    ),
+    options.batching,
+    options.reading,
+    options.shared,
+)
+
+
+@click.command()
+@options.batching
+@options.reading
+@options.shared
+def migrate(**batch: Any) -> None:
+    """Step 2: make the rows ready for 1.x, in the 0.3 format.
+
+    It fills last_updated, labels each row, and repairs those that 1.x cannot read, saving their originals.
+    It is safe beside 0.3, and may be run any number of times.
+
+    \b
+    Example:
+      a2a-db migrate --assume-timezone Europe/Berlin
+    """
+    from a2a_db.commands.migrate import migrate
+
+    running.run(partial(migrate, options=BatchOptions(progress=progress.show, **batch)), output.rows_result)
+
+
+@click.command()
+@_converting
+def contract(**arguments: Any) -> None:
+    """Step 3: convert every row to 1.0, when no 0.3 instance is left.
+
+    It watches for 0.3, asks you, switches the rolling stores, watches again, converts and verifies. Then the
+    database refuses inserts from 0.3. Take a backup first.
+
+    \b
+    Example:
+      a2a-db contract --agent http://agent.internal:8000
+    """
+    from a2a_db.commands.contract import contract
+
+    _run(contract, **arguments)
+
+
+@click.command()
+@_converting
+def rollback(**arguments: Any) -> None:
+    """Back from step 3: convert every row to 0.3 again.
+
+    It lifts the guard, switches the rolling stores, watches for 1.0 writes, converts, and restores the saved
+    originals. Owners stay. It works from any phase. Take a backup first.
+
+    \b
+    Example:
+      a2a-db rollback --quiet-period 60
+    """
+    from a2a_db.commands.rollback import rollback
+
+    _run(rollback, **arguments)
+
+
+def _run(
+    command: Any, quiet_period: float, agents: list[str], yes: bool, quarantine: bool, **batch: Any
+) -> None:
+    gate = GateOptions(
+        quiet_period, agents, yes, running.confirm if sys.stdin and sys.stdin.isatty() else None
+    )
+    batch_options = BatchOptions(progress=progress.show, **batch)
+    running.run(partial(command, options=batch_options, gate=gate, quarantine=quarantine), output.rows_result)

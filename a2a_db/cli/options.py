@@ -1,0 +1,179 @@
+"""Options that several commands take. Those in `given()` may stand before or after the command's name."""
+
+import math
+import os
+from collections.abc import Callable
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from a2a_db.names import DEADLINE, PUSH_TABLE, QUIET_PERIOD, TASKS_TABLE
+
+F = TypeVar("F", bound=Callable[..., Any])
+KEY_VARIABLE = "A2A_DB_ENCRYPTION_KEY"
+
+
+class Number(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
+
+    def _describe_range(self) -> str:
+        return "above 0" if self.min_open else "0 or more"
+
+
+SECONDS = Number(min=0)
+
+
+def given() -> dict[str, Any]:
+    """The values of the movable options, wherever they stood."""
+    context = click.get_current_context()
+    values: dict[str, tuple[str, Any]] = context.meta.get(__name__, {})
+    for name, (flag, _) in values.items():
+        # Running a command for real because its `--sql` was ignored would be the worst of surprises.
+        if all(parameter.name != name for parameter in context.command.params):
+            raise click.UsageError(f"{flag} does not apply to `{context.command_path}`.")
+    return {name: value for name, (_, value) in values.items()}
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    if parameter.name and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE:
+        context.meta.setdefault(__name__, {})[parameter.name] = (parameter.opts[0], value)
+
+
+def movable(*names: str, **settings: Any) -> Callable[[F], F]:
+    return click.option(*names, expose_value=False, callback=_remember, **settings)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _zone(context: click.Context, parameter: click.Parameter, name: str) -> tzinfo:
+    if name.upper() in ("UTC", "Z"):
+        return timezone.utc
+    from datetime import datetime
+    from zoneinfo import ZoneInfo, available_timezones
+
+    try:
+        if name[:1] in ("+", "-"):
+            return timezone(datetime.strptime(name, "%z").utcoffset() or timedelta())
+        return ZoneInfo({known.lower(): known for known in available_timezones()}[name.lower()])
+    except (KeyError, ValueError):
+        raise click.BadParameter(f"{name!r} is no time zone. Write it as Europe/Berlin or +02:00.") from None
+
+
+def _keys(context: click.Context, parameter: click.Parameter, files: tuple[Path, ...]) -> list[bytes]:
+    texts = [file.read_bytes().removeprefix(b"\xef\xbb\xbf") for file in files] or [
+        os.fsencode(os.environ.get(KEY_VARIABLE, ""))
+    ]
+    return [key for text in texts for key in text.split()]
+
+
+verbose = movable("-v", "--verbose", is_flag=True, help="Log each schema statement, and show tracebacks.")
+shared = together(
+    movable("--database-url", metavar="URL", help="The database. Default: $DATABASE_URL."),
+    movable("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
+    movable(
+        "--push-notification-configs-table", "push_table", metavar="NAME", help=f"Default: {PUSH_TABLE}."
+    ),
+    movable("--schema", metavar="NAME", help="The schema of the tables. Default: the connection's own."),
+    movable(
+        "--deadline",
+        type=SECONDS,
+        metavar="SECONDS",
+        help=f"How long to retry for a lock or a lost connection. Default: {DEADLINE:g}.",
+    ),
+    movable(
+        "--no-lock-queue",
+        is_flag=True,
+        help="MySQL, MariaDB: give up before waiting in line for a busy table.",
+    ),
+    movable("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    verbose,
+)
+sql = movable("--sql", is_flag=True, help="Print a script for the database's own client, and change nothing.")
+expanding = together(
+    movable(
+        "--legacy-owner",
+        metavar="NAME",
+        help="Who owns 0.3 rows. Default: nobody. '' lets anonymous callers list them.",
+    ),
+    movable(
+        "--add_columns_owner_last_updated-default-owner",
+        "sdk_owner",
+        metavar="NAME",
+        help="The SDK's name for --legacy-owner.",
+    ),
+    movable(
+        "--create", is_flag=True, help="Create missing tables even though the database has other A2A tables."
+    ),
+    sql,
+)
+keys = click.option(
+    "--encryption-key-file",
+    "encryption_keys",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_keys,
+    help=f"A file with the key of encrypted push configs. Repeatable. Default: ${KEY_VARIABLE}.",
+)
+workers = click.option(
+    "--workers", type=click.IntRange(1, 64), metavar="N", help="Processes to use. Default: 2."
+)
+reading = together(
+    keys,
+    click.option(
+        "--assume-timezone",
+        default="UTC",
+        metavar="ZONE",
+        callback=_zone,
+        help="For timestamps with no zone. Default: UTC.",
+    ),
+)
+batching = together(
+    click.option("--dry-run", is_flag=True, help="Report what would change, and write nothing."),
+    workers,
+    click.option(
+        "--max-rate",
+        type=Number(min=0, min_open=True),
+        metavar="ROWS",
+        help="Rows a second, for all workers together.",
+    ),
+    click.option(
+        "--max-replica-lag", type=SECONDS, metavar="SECONDS", help="Pause while a replica is further behind."
+    ),
+    click.option(
+        "--replica-url",
+        "replica_urls",
+        multiple=True,
+        metavar="URL",
+        help="A replica to ask for its lag. Repeatable. Needed on MySQL and MariaDB.",
+    ),
+)
+gating = together(
+    click.option(
+        "--quiet-period",
+        type=SECONDS,
+        default=QUIET_PERIOD,
+        metavar="SECONDS",
+        help=f"How long each gate watches for writes. Default: {QUIET_PERIOD:g}.",
+    ),
+    click.option(
+        "--agent",
+        "agents",
+        multiple=True,
+        metavar="URL",
+        help="Ask every address of this agent for its card. Repeatable.",
+    ),
+)

@@ -1,0 +1,129 @@
+"""`originals list`, `show`, `restore` and `purge`"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from a2a_db.cli import options, output, running
+
+if TYPE_CHECKING:
+    from a2a_db.commands.originals import Handled, Listing, Shown
+
+_choosing = options.together(
+    click.argument("task_ids", nargs=-1, metavar="[TASK_ID]..."),
+    click.option("--all", "everything", is_flag=True, help="Every original of this agent."),
+)
+
+
+@click.group()
+@options.shared
+def originals() -> None:
+    """Work with the saved originals of repaired and quarantined rows.
+
+    \b
+    Example:
+      a2a-db originals list
+    """
+
+
+@originals.command("list")
+@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="Default: 100.")
+@options.shared
+def list_(limit: int) -> None:
+    """List the newest originals, without their content.
+
+    \b
+    Example:
+      a2a-db originals list --limit 1000 --json
+    """
+    from a2a_db.commands.originals import list_originals
+
+    running.run(partial(list_originals, limit=limit), _show_listing)
+
+
+def _show_listing(result: Listing) -> None:
+    rows = [
+        [
+            e.task_id,
+            e.config_id or "",
+            f"{e.saved_at:%Y-%m-%d %H:%M}",
+            e.saved_by,
+            "quarantined: " * e.quarantined + e.reason,
+        ]
+        for e in result.originals
+    ]
+    if rows:
+        output.table(["task", "push config", "saved (UTC)", "by", "reason"], rows)
+    output.line(f"{len(rows):,} of {result.total:,} originals.")
+    output.next_step(result.next_step)
+
+
+@originals.command()
+@click.argument("task_id")
+@options.keys
+@options.shared
+def show(**arguments: Any) -> None:
+    """Print the originals of a task and its push configs, content included.
+
+    An encrypted push config is decrypted only if its key is given.
+
+    \b
+    Example:
+      a2a-db originals show 3f2a9c1e-7b64-4d0a-9e55-0c8d1f6b2a47
+    """
+    from a2a_db.commands.originals import show_originals
+
+    running.run(partial(show_originals, **arguments), _show_content)
+
+
+def _show_content(result: list[Shown]) -> None:
+    for original in result:
+        what = "Task" if original.config_id is None else f"Push config {original.config_id} of task"
+        output.line(f"{what} {original.task_id}, saved by {original.saved_by}: {original.reason}")
+        for column, text in original.content.items():
+            click.echo(f"  {column}: {output.printable('NULL' if text is None else text)}")
+    output.next_step("`a2a-db originals restore TASK_ID` puts them back; `purge` deletes them.")
+
+
+@originals.command()
+@_choosing
+@click.option("--force", is_flag=True, help="Also replace a row that has changed since. It is saved in turn.")
+@options.keys
+@options.shared
+def restore(**arguments: Any) -> None:
+    """Put originals back in place of their rows.
+
+    \b
+    Example:
+      a2a-db originals restore 3f2a9c1e-7b64-4d0a-9e55-0c8d1f6b2a47
+    """
+    from a2a_db.commands.originals import restore_originals
+
+    running.run(partial(restore_originals, **arguments), partial(_show_handled, "Restored"))
+
+
+@originals.command()
+@_choosing
+@click.option("--orphans", is_flag=True, help="Only those of rows that have since been deleted.")
+@click.option("--force", is_flag=True, help="Also delete quarantined rows, which exist nowhere else.")
+@options.shared
+def purge(**arguments: Any) -> None:
+    """Delete originals for good. Rollback then cannot restore them.
+
+    \b
+    Example, after deleting a user's tasks:
+      a2a-db originals purge --orphans
+    """
+    from a2a_db.commands.originals import purge_originals
+
+    running.run(partial(purge_originals, **arguments), partial(_show_handled, "Deleted"))
+
+
+def _show_handled(verb: str, result: Handled) -> None:
+    output.line(f"{verb} {result.count:,} original{'s' * (result.count != 1)}.")
+    for key, why in result.refused.items():
+        output.line(f"{key}: {why}.", label="left", colour="red")
+    output.next_step(result.next_step)

@@ -1,0 +1,124 @@
+"""`a2a-db check`"""
+
+from dataclasses import dataclass, replace
+
+from a2a_db.batch.engine import Run
+from a2a_db.batch.tally import Tally
+from a2a_db.commands import steps
+from a2a_db.commands.results import by_table, undecided
+from a2a_db.database import Database, Target, connect
+from a2a_db.errors import UsageError
+from a2a_db.formats import V03, V10
+from a2a_db.gates import agents, diagnosis, losses, writers
+from a2a_db.gates.findings import Finding, Level, blockers
+from a2a_db.gates.watch import watching
+from a2a_db.jobs import preflight, survey
+from a2a_db.jobs.rows import MIXED
+from a2a_db.names import Kind, Phase
+from a2a_db.options import BatchOptions, GateOptions
+from a2a_db.schema import layout as layouts
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.shape import AT_HEAD
+
+
+@dataclass
+class Check:
+    database: str
+    step: str
+    phase: Phase | None
+    safe: bool
+    findings: list[Finding]
+    # By table name: what the conversion would do.
+    tables: dict[str, Tally]
+    next_step: str
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if not self.safe else 4 if undecided(self.tables) else 0
+
+
+async def check(
+    target: Target,
+    step: str | None = None,
+    options: BatchOptions | None = None,
+    gate: GateOptions | None = None,
+) -> Check:
+    """Say whether the next step, or the named one, is safe. Reads every row and writes nothing."""
+    if step not in (None, *steps.STEPS):
+        raise UsageError(f"There is no step {step!r}. The steps are {', '.join(steps.STEPS)}.")
+    options, gate = options or BatchOptions(), gate or GateOptions()
+    async with connect(target) as database:
+        layout = await layouts.load(database)
+        finished = step is None and layout.phase is Phase.CONTRACTED
+        step = step or steps.next_step(layout.phase)
+        findings = await diagnosis.of_server(database, layout, Level.BLOCKER)
+        findings += diagnosis.of_schema(layout)
+        findings += diagnosis.of_fleet(await writers.seen_instances(database, layout, layout.row_kinds))
+        if layout.phase is None and step not in ("expand", "downgrade"):
+            findings.append(
+                Finding(Level.BLOCKER, "not-expanded", "The schema is not expanded.", "Run `a2a-db` first.")
+            )
+        if Kind.TASKS not in layout.tables:
+            message = f"There is no table {layout.scope}, so expand would create an empty one."
+            findings.append(
+                Finding(Level.WARNING, "no-table", message, "If the agent has tasks, check the database URL.")
+            )
+        if problem := await preflight.key_problem(database, layout, options):
+            level = Level.WARNING if step in ("expand", "downgrade") else Level.BLOCKER
+            findings.append(Finding(level, "encryption-key", problem, preflight.KEY_REMEDY))
+
+        backwards = step in ("rollback", "downgrade")
+        rows = await (survey.for_v03 if backwards else survey.for_v10)(database, layout, options)
+        findings += _of_rows(layout, rows)
+        if layout.phase and step == "downgrade":
+            findings += await losses.of_downgrade(database, layout, AT_HEAD, rows, force=False)
+        elif layout.phase and step in ("contract", "rollback"):
+            findings += await _of_writers(
+                database, layout, replace(gate, quiet_period=0) if finished else gate, backwards
+            )
+
+        findings.sort(key=lambda finding: list(Level).index(finding.level))
+        safe, tables = not blockers(findings), by_table(layout, rows)
+        advice = _advice(step, findings, finished, rows) if safe else "Clear the blockers, and check again."
+        return Check(database.address, step, layout.phase, safe, findings, tables, advice)
+
+
+def _of_rows(layout: Layout, rows: Run) -> list[Finding]:
+    configs = rows.tallies.get(Kind.PUSH, Tally())
+    return list(
+        diagnosis.of_rows(
+            layout,
+            unowned=rows.total("unowned"),
+            v03=rows.total(V03) + rows.total(MIXED),
+            old_configs=configs.read - configs.counts.get(V10, 0),
+            estimated=False,
+        )
+    )
+
+
+async def _of_writers(
+    database: Database, layout: Layout, gate: GateOptions, backwards: bool
+) -> list[Finding]:
+    findings = [f for f in await agents.ask(gate.agents) if not (backwards and f.code == agents.OLD_CARD)]
+    kinds, label = (layout.row_kinds, V10) if backwards else (layout.contractible_kinds, V03)
+    async with watching(database, layout, kinds, v10=backwards) as watch:
+        _, during = await writers.observe(watch, gate.quiet_period, f"writes in the {label} format")
+    instances = await writers.seen_instances(database, layout, kinds)
+    # Rolling stores will switch by themselves. Any other writer needs a redeploy between this check and the step.
+    if not (instances and all(instance.follows_phase for instance in instances)):
+        findings += writers.unswitched_writer(during.by_v1, label, Level.WARNING)
+    return findings + writers.old_writer(during.by_v03)
+
+
+def _advice(step: str, findings: list[Finding], finished: bool, rows: Run) -> str:
+    if finished and not any(tally.changed for tally in rows.tallies.values()):
+        return (
+            "Run `a2a-db owners assign`." if rows.total("unowned") else "None: the move to 1.x is complete."
+        )
+    command = "a2a-db" if step == "expand" else f"a2a-db {step}"
+    first = (
+        "Redeploy as described above, take"
+        if any(f.code == "unswitched-writer" for f in findings)
+        else "Take"
+    )
+    return f"Run `{command}`." if step == "migrate" else f"{first} a backup, then run `{command}`."

@@ -1,0 +1,58 @@
+"""`a2a-db current`"""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+
+from a2a_db.commands import steps
+from a2a_db.database import Target, connect
+from a2a_db.errors import UnreachableError
+from a2a_db.names import HEAD, Kind
+from a2a_db.schema.layout import look
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Current:
+    database: str
+    revisions: list[str]
+    head: str
+    # Whether 1.x can run on the named tables, whatever the stamp says.
+    ready: bool
+    missing: list[str]
+    next_step: str
+
+
+async def current(target: Target, *, wait: float = 0) -> Current:
+    """Read the stamp and the real schema. `wait` is how many seconds to wait for it to be ready."""
+    give_up, reported = time.monotonic() + wait, ""
+    while True:
+        try:
+            result = await _look(target)
+            if result.ready or time.monotonic() >= give_up:
+                return result
+            reason = f"it lacks {', '.join(result.missing)}"
+        except UnreachableError as error:
+            if time.monotonic() >= give_up:
+                raise
+            reason = str(error)
+        if reason != reported:
+            reported = reason
+            log.info("Waiting for the database: %s", reason)
+        await asyncio.sleep(min(1, give_up - time.monotonic()))
+
+
+async def _look(target: Target) -> Current:
+    async with connect(target) as database:
+        layout = await database.read(lambda session: look(session, target.tables))
+        # A push config table that is missing beside others of its kind was probably named wrongly.
+        misnamed = Kind.PUSH not in layout.tables and (
+            layout.others[Kind.PUSH] or Kind.PUSH in layout.foreign
+        )
+        usable = Kind.TASKS in layout.tables and "context_id" in layout.tables[Kind.TASKS].columns
+        missing = layout.missing()
+        ready = usable and not layout.missing_columns() and not layout.missing_indexes() and not misnamed
+        advice = steps.advice(None if missing else layout.phase)
+        return Current(database.address, layout.stamps, HEAD, bool(ready), missing, advice)

@@ -1,0 +1,116 @@
+"""`a2a-db downgrade`"""
+
+from collections.abc import Iterator
+
+from a2a_db.commands.expand import SchemaResult
+from a2a_db.database import Database, Target, connect
+from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.errors import A2ADBError, UsageError
+from a2a_db.gates import losses
+from a2a_db.gates.findings import GateRefusedError, blockers
+from a2a_db.jobs import survey
+from a2a_db.names import HEAD, Kind
+from a2a_db.options import BatchOptions
+from a2a_db.records.tables import ORIGINALS
+from a2a_db.schema import layout as layouts
+from a2a_db.schema import plan, revisions, script, shape
+from a2a_db.schema.apply import Planner, apply
+from a2a_db.schema.layout import Layout
+
+
+async def downgrade(
+    target: Target, revision: str = "base", *, force: bool = False, options: BatchOptions | None = None
+) -> SchemaResult:
+    """Remove what the revisions after `revision` added, unless that would strand or lose data."""
+    if ":" in revision:
+        raise UsageError("A range of revisions is only for --sql. Name the last one alone.")
+    async with connect(target) as database:
+        layout = await layouts.load(database)
+        goal, kept = await _pass_gates(database, layout, revision, force, options or BatchOptions())
+        changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
+        after = await layouts.load(database)
+        notices = (
+            [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
+        )
+        if _neighbours(layout):
+            notices.append("Another agent in this database is still expanded, so what they share was kept.")
+        advice = (
+            "None: the schema is that of 0.3."
+            if goal == revisions.BASE
+            else "`a2a-db downgrade` removes the rest."
+        )
+        return SchemaResult(
+            database.address, after.stamps, changes, notices, f"{advice} `a2a-db` expands it again."
+        )
+
+
+async def downgrade_script(
+    target: Target, revision: str = "base", *, force: bool = False, options: BatchOptions | None = None
+) -> str:
+    """The same as a script. The gates apply when it is written, and it repeats the one on 1.0 rows."""
+    if ":" not in revision:
+        async with connect(target) as database:
+            await _pass_gates(
+                database, await layouts.load(database), revision, force, options or BatchOptions()
+            )
+
+    def planner_for(end: str) -> Planner:
+        def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+            yield from plan.assert_no_v10_rows(layout, ddl)
+            yield from _planner(_goal(layout, end), keep_originals=True)(layout, ddl)
+
+        return planner
+
+    return await script.write(target, revision, planner_for, unseen=HEAD)
+
+
+async def _pass_gates(
+    database: Database, layout: Layout, revision: str, force: bool, options: BatchOptions
+) -> tuple[str, int]:
+    """Return the revision to go to, and how many originals there are."""
+    goal = _goal(layout, revision)
+    unwanted = _unwanted(layout, goal)
+    rows = await survey.for_v03(database, layout, options) if layout.phase else None
+    if found := blockers(await losses.of_downgrade(database, layout, unwanted, rows, force=force)):
+        raise GateRefusedError(found, "Nothing was changed.")
+    return goal, await losses.count_originals(database, layout, everyone=True)
+
+
+def _goal(layout: Layout, revision: str) -> str:
+    if newer := revisions.unknown(layout.stamps):
+        raise A2ADBError(
+            f"The revision {newer[0]} is not known to this a2a-db. Go down to {HEAD} with the tool that applied it."
+        )
+    present = revisions.newest(layout.stamps)
+    goal = revisions.resolve(revision, HEAD if present == revisions.BASE and layout.phase else present)
+    if revisions.newest([goal, present]) != present and not layout.phase:
+        raise UsageError(f"{goal} is later than the present revision, {present}. Use `a2a-db upgrade`.")
+    return goal
+
+
+def _neighbours(layout: Layout) -> bool:
+    return any(
+        "owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS]
+    )
+
+
+def _unwanted(layout: Layout, goal: str) -> shape.Additions:
+    unwanted = revisions.between(HEAD, goal)
+    if _neighbours(layout):
+        unwanted.tables = []
+        if layout.push_shared:
+            unwanted.columns.pop(Kind.PUSH, None)
+            unwanted.owner_indexes = [kind for kind in unwanted.owner_indexes if kind is not Kind.PUSH]
+    return unwanted
+
+
+def _planner(goal: str, *, keep_originals: bool) -> Planner:
+    def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+        layouts.check_tables(layout, create=True)
+        yield from plan.removals(layout, ddl, _unwanted(layout, goal))
+        if goal == revisions.BASE:
+            yield from plan.forget_agent(layout, ddl, keep_originals=keep_originals)
+        if layout.stamps and not _neighbours(layout):
+            yield from plan.stamp(layout, ddl, [] if goal == revisions.BASE else [goal])
+
+    return planner

@@ -1,0 +1,103 @@
+"""`a2a-db`, `a2a-db expand` and `a2a-db upgrade`"""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from a2a_db import ownership
+from a2a_db.commands import steps
+from a2a_db.database import Target, connect
+from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.errors import A2ADBError, UsageError
+from a2a_db.names import PLACEHOLDER_OWNER, Kind
+from a2a_db.schema import plan, revisions, script
+from a2a_db.schema.apply import Planner, apply
+from a2a_db.schema.layout import Layout, check_tables, look
+from a2a_db.schema.shape import KEYS
+
+log = logging.getLogger(__name__)
+
+ANONYMOUS_NOTICE = "The owner '' is the anonymous caller: anyone who is not logged in can list these tasks."
+
+
+@dataclass
+class SchemaResult:
+    database: str
+    revisions: list[str]
+    changes: list[str]
+    notices: list[str]
+    next_step: str
+
+
+async def expand(
+    target: Target, revision: str = "head", *, legacy_owner: str | None = None, create: bool = False
+) -> SchemaResult:
+    """Add whatever the tables lack up to `revision`, beside live traffic."""
+    if ":" in revision:
+        raise UsageError("A range of revisions is only for --sql. Name the last one alone.")
+    planner = _planner(revision, legacy_owner, create)
+    async with connect(target, create=True) as database:
+        before = await database.read(lambda session: look(session, target.tables))
+        changes = await apply(database, planner)
+        after = await database.read(lambda session: look(session, target.tables)) if changes else before
+        if (missing := after.missing()) and changes and revision == "head":
+            raise A2ADBError(
+                f"{database.address} still lacks {', '.join(missing)}. If another table has an index of the "
+                "name that this one needs, rename that index and run again."
+            )
+        notices = list(_notices(before, database.address, legacy_owner, changed=bool(changes)))
+        advice = "Run `a2a-db` to reach head." if after.missing_columns() else steps.advice(after.phase)
+        return SchemaResult(database.address, after.stamps, changes, notices, advice)
+
+
+async def expand_script(
+    target: Target, revision: str = "head", *, legacy_owner: str | None = None, create: bool = False
+) -> str:
+    """The same as a script for the engine's own client. `from:to` writes one without connecting."""
+    return await script.write(
+        target, revision, lambda end: _planner(end, legacy_owner, create), unseen=revisions.BASE
+    )
+
+
+def _planner(revision: str, owner: str | None, create: bool) -> Planner:
+    if owner is not None:
+        ownership.check_option("--legacy-owner", owner)
+    if not revision.startswith(("+", "-")):
+        revisions.resolve(revision)
+    goal: list[str] = []
+
+    def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+        check_tables(layout, create=create)
+        # A relative revision is counted once, not again after each retry.
+        goal[:] = goal or [revisions.resolve(revision, revisions.newest(layout.stamps))]
+        if goal[0] == revisions.BASE:
+            return
+        yield from plan.additions(layout, ddl, revisions.between(revisions.BASE, goal[0]), owner)
+        yield from plan.bookkeeping(layout, ddl)
+        yield from plan.stamp(
+            layout, ddl, revisions.unknown(layout.stamps) or [revisions.newest([*layout.stamps, *goal])]
+        )
+
+    return planner
+
+
+def _notices(before: Layout, address: str, owner: str | None, *, changed: bool) -> Iterator[str]:
+    if created := [before.name(kind) for kind in KEYS if kind not in before.tables and changed]:
+        yield (
+            f"{address} had no table {' and no table '.join(created)}, so {'both were' if created[1:] else 'it was'} "
+            "created empty. If the agent already has such rows, this is the wrong database or table name."
+        )
+    for table in before.foreign.values():
+        yield f"The table {table.name} is another application's and was left alone. The SDK's versioned store needs that name."
+    if newer := revisions.unknown(before.stamps):
+        yield f"The revision {', '.join(newer)} is not known to this a2a-db. It was left as it is."
+    if owner == "":
+        yield ANONYMOUS_NOTICE
+    tasks = before.tables.get(Kind.TASKS)
+    if (
+        owner not in (None, PLACEHOLDER_OWNER)
+        and tasks
+        and "owner" in tasks.columns
+        and tasks.columns["owner"].default != owner
+    ):
+        yield "Rows that exist keep their owner. `a2a-db owners assign --all NAME` gives the unowned ones this one."

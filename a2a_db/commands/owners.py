@@ -1,0 +1,124 @@
+"""`a2a-db owners` and `a2a-db owners assign`"""
+
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from a2a_db import ownership
+from a2a_db.batch import engine, keys
+from a2a_db.commands.expand import ANONYMOUS_NOTICE
+from a2a_db.commands.results import RowsResult, by_table
+from a2a_db.database import Target, connect
+from a2a_db.errors import UsageError
+from a2a_db.jobs import owner_list
+from a2a_db.jobs.owners import AssignOwners, Everyone, FromMetadata, OwnerSource
+from a2a_db.names import Kind
+from a2a_db.options import BatchOptions
+from a2a_db.schema import layout as layouts
+from a2a_db.schema import plan
+from a2a_db.schema.apply import apply, with_bookkeeping
+
+
+@dataclass
+class OwnerCount:
+    # None stands for the unowned rows, and '' for the anonymous caller.
+    owner: str | None
+    tasks: int
+    push_configs: int
+
+
+@dataclass
+class Owners:
+    database: str
+    # The unowned rows first, then by number of tasks.
+    owners: list[OwnerCount]
+    next_step: str
+
+
+@dataclass(kw_only=True)
+class AssignResult(RowsResult):
+    # Ids in the CSV file that match no task.
+    unknown_ids: int
+
+
+async def count_owners(target: Target) -> Owners:
+    """Count tasks and push configs by owner."""
+    async with connect(target) as database:
+        layout = await layouts.load(database, expanded=True)
+        counts = {kind: Counter[str | None]() for kind in (Kind.TASKS, Kind.PUSH)}
+        for kind in layout.row_kinds:
+            table = layout.tables[kind]
+            owner = table.sql.c.owner
+            grouped = select(func.min(owner), func.count()).group_by(layout.backend.exact(owner))
+            async for scan in keys.scans(database, table):
+                for name, count in await database.query(grouped.where(scan)):
+                    counts[kind][None if ownership.is_unowned(name) else name] += count
+        owners = [
+            OwnerCount(name, counts[Kind.TASKS][name], counts[Kind.PUSH][name])
+            for name in counts[Kind.TASKS] | counts[Kind.PUSH]
+        ]
+        owners.sort(key=lambda entry: (entry.owner is not None, -entry.tasks, entry.owner or ""))
+        unowned = bool(owners) and owners[0].owner is None
+        advice = (
+            "`a2a-db owners assign` gives the unowned rows an owner."
+            if unowned
+            else "None: every row has an owner."
+        )
+        return Owners(database.address, owners, advice)
+
+
+async def assign_owners(
+    target: Target,
+    options: BatchOptions | None = None,
+    *,
+    everyone: str | None = None,
+    from_metadata: str | None = None,
+    from_csv: Path | str | None = None,
+    overwrite: bool = False,
+) -> AssignResult:
+    """Give unowned tasks an owner from exactly one source. `everyone` is the command's `--all`."""
+    if [everyone, from_metadata, from_csv].count(None) != 2:
+        raise UsageError("Give exactly one of --all NAME, --from-metadata KEY and --from-csv FILE.")
+    ownership.check_option("--all", everyone or "")
+    options, started = options or BatchOptions(), time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
+        async with connect(target) as database:
+            layout = await layouts.load(database, expanded=True)
+            await engine.check_replicas(database, options)
+            source: OwnerSource
+            if from_csv is not None:
+                source = await owner_list.stage(
+                    database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder)
+                )
+            else:
+                source = FromMetadata(from_metadata or "") if everyone is None else Everyone(everyone)
+            changes = []
+            if not options.dry_run:
+                layout = await with_bookkeeping(database, layout)
+                if everyone is not None:
+                    kinds = [Kind.TASKS] if layout.push_shared else layout.row_kinds
+                    changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
+            run = await engine.run(database, layout, AssignOwners(source, overwrite), options)
+            unknown = source.unknown_ids if isinstance(source, owner_list.FromList) else 0
+            notices = [ANONYMOUS_NOTICE] * (everyone == "") + [
+                f"{unknown:,} ids in the file match no task."
+            ] * bool(unknown)
+            return AssignResult(
+                command="owners assign",
+                database=database.address,
+                dry_run=options.dry_run,
+                phase=layout.phase,
+                tables=by_table(layout, run),
+                seconds=time.monotonic() - started,
+                schema_changes=changes,
+                notices=notices,
+                unknown_ids=unknown,
+                next_step="Run it without --dry-run."
+                if options.dry_run
+                else "`a2a-db owners` shows what is still unowned.",
+            )

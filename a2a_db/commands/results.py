@@ -1,0 +1,38 @@
+"""What the results of commands share."""
+
+from dataclasses import dataclass, field
+
+from a2a_db.batch.engine import Run
+from a2a_db.batch.tally import Tally
+from a2a_db.names import Phase
+from a2a_db.schema.layout import Layout
+
+DECIDE = "Decide on the listed rows: mend or delete them, or move them aside with `--quarantine`."
+
+
+@dataclass(kw_only=True)
+class RowsResult:
+    """The result of a command that works through rows."""
+
+    command: str
+    database: str
+    dry_run: bool
+    phase: Phase | None
+    # By table name.
+    tables: dict[str, Tally]
+    seconds: float
+    schema_changes: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    next_step: str
+
+    @property
+    def exit_code(self) -> int:
+        return 4 if undecided(self.tables) else 0
+
+
+def by_table(layout: Layout, run: Run) -> dict[str, Tally]:
+    return {layout.name(kind): tally for kind, tally in run.tallies.items()}
+
+
+def undecided(tables: dict[str, Tally]) -> int:
+    return sum(rows.count for tally in tables.values() for rows in tally.problems.values())

@@ -1,0 +1,137 @@
+"""`a2a-db rollback`"""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from a2a_db.batch import engine
+from a2a_db.commands import switching
+from a2a_db.commands.results import DECIDE, RowsResult, by_table, undecided
+from a2a_db.database import Database, Target, connect
+from a2a_db.errors import PhaseChangedError
+from a2a_db.formats import V10
+from a2a_db.formats.notes import Note
+from a2a_db.gates import agents, writers
+from a2a_db.gates.findings import Finding, GateRefusedError
+from a2a_db.gates.watch import watching
+from a2a_db.jobs import preflight, restore
+from a2a_db.jobs.convert import Contract, Rollback
+from a2a_db.names import Phase
+from a2a_db.options import BatchOptions, GateOptions
+from a2a_db.schema import layout as layouts
+from a2a_db.schema.apply import with_bookkeeping
+from a2a_db.schema.layout import Layout
+
+_QUESTION = (
+    "An idle instance that writes 1.0 leaves no trace. "
+    "Does every instance run the rolling stores, or have core_to_model_conversion again?"
+)
+
+
+@dataclass(kw_only=True)
+class RollbackResult(RowsResult):
+    readable_by_v03: bool
+
+
+async def rollback(
+    target: Target,
+    options: BatchOptions | None = None,
+    gate: GateOptions | None = None,
+    *,
+    quarantine: bool = False,
+) -> RollbackResult:
+    """Lift the guard, switch writers to 0.3, convert every row back, and restore the saved originals."""
+    options, started = options or BatchOptions(), time.monotonic()
+    job = Rollback(options.encryption_keys, options.assume_timezone, quarantine)
+    async with connect(target) as database:
+        layout = await layouts.load(database, expanded=True)
+        await preflight.require(database, layout, options, quarantine=quarantine)
+        if options.dry_run:
+            run, changes = await engine.run(database, layout, job, options), list[str]()
+        else:
+            layout, run, changes = await _roll_back(database, layout, job, options, gate or GateOptions())
+        tables = by_table(layout, run)
+        unreadable = undecided(tables) - sum(
+            t.problems[Note.ID_TAKEN].count for t in tables.values() if Note.ID_TAKEN in t.problems
+        )
+        verdict = (
+            f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
+        )
+        advice = (
+            DECIDE
+            if undecided(tables)
+            else "0.3 can be deployed again. After that, `a2a-db downgrade` removes the new columns."
+        )
+        return RollbackResult(
+            command="rollback",
+            database=database.address,
+            dry_run=options.dry_run,
+            phase=layout.phase,
+            tables=tables,
+            seconds=time.monotonic() - started,
+            schema_changes=changes,
+            notices=[f"After a real run: {verdict}" if options.dry_run else verdict],
+            readable_by_v03=not unreadable,
+            next_step="Run it without --dry-run." if options.dry_run else advice,
+        )
+
+
+async def _roll_back(
+    database: Database, layout: Layout, job: Rollback, options: BatchOptions, gate: GateOptions
+) -> tuple[Layout, engine.Run, list[str]]:
+    switching.announce_backup(layout)
+    # An instance that is already on 0.3 is a reason to hurry, not to refuse.
+    if silent := [finding for finding in await agents.ask(gate.agents) if finding.code != agents.OLD_CARD]:
+        raise GateRefusedError(silent, "Nothing was changed.")
+    before = layout.phase or Phase.EXPANDED
+    if before is not Phase.ROLLING_BACK:
+        switching.confirm(gate, _QUESTION)
+    layout = await with_bookkeeping(database, layout)
+    layout = await switching.switch(database, layout, set(Phase) - {Phase.ROLLING_BACK}, Phase.ROLLING_BACK)
+    changes = await switching.match_guard_to_phase(database)
+
+    async def refuse_if(findings: list[Finding], way_back: Phase) -> None:
+        if findings:
+            await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, way_back)
+            if way_back is Phase.CONTRACTED:
+                await switching.match_guard_to_phase(database)
+            raise GateRefusedError(
+                findings, f"The phase is {way_back.value}{' again' * (way_back is before)}."
+            )
+
+    await writers.let_stores_switch(database, layout, gate.quiet_period)
+    async with watching(database, layout, layout.row_kinds, v10=True) as watch:
+        _, during = await writers.observe(watch, gate.quiet_period, "writers that have not switched to 0.3")
+    stores = await writers.unswitched_stores(database, layout, layout.row_kinds, V10)
+    await refuse_if(writers.unswitched_writer(during.by_v1, V10) or stores, before)
+
+    run = await engine.run(database, layout, job, options)
+    await _return_quarantined(database, layout, job, run)
+    if (await switching.sweep(database, layout, job, options, run))[1].count:
+        _, late = await switching.sweep(database, layout, job, options, run)
+        # The rows are no longer all 1.0, so `contracted` would not be true.
+        await refuse_if(
+            writers.unswitched_writer(late, V10), Phase.CONTRACTING if before.writes_v10 else before
+        )
+    layout = await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, Phase.COMPAT)
+    if layout.phase in switching.V10_PHASES:
+        raise PhaseChangedError(job.name, layout.phase)
+    return layout, run, changes
+
+
+async def _return_quarantined(database: Database, layout: Layout, job: Rollback, run: engine.Run) -> None:
+    c = layout.own.originals.c
+    async for original in restore.each(
+        database, layout, c.replaced_by.is_(None) & (c.saved_by == Contract.name)
+    ):
+        tally = run.tallies[original.kind]
+        problem = job.unreadable_by_v03(original)
+        if problem and job.quarantine:
+            continue
+        if await database.write(partial(restore.restore, layout=layout, original=original)):
+            tally.problem(Note.ID_TAKEN.value, original.key)
+            continue
+        tally.changed += 1
+        tally.counts["restored"] = tally.counts.get("restored", 0) + 1
+        if problem:
+            tally.problem(problem, original.key)

@@ -1,0 +1,3 @@
+from a2a_db.engines.mysql.backend import MySQL
+
+BACKEND = MySQL()

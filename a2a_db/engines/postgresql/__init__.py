@@ -1,0 +1,3 @@
+from a2a_db.engines.postgresql.backend import PostgreSQL
+
+BACKEND = PostgreSQL()

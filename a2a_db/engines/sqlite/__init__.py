@@ -1,0 +1,3 @@
+from a2a_db.engines.sqlite.backend import SQLite
+
+BACKEND = SQLite()

@@ -1,0 +1,92 @@
+"""The gates of `downgrade`: what it would strand, and what it would lose."""
+
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, func, select, true
+
+from a2a_db import ownership
+from a2a_db.batch import keys
+from a2a_db.batch.engine import Run
+from a2a_db.database import Database
+from a2a_db.formats import V10
+from a2a_db.gates import writers
+from a2a_db.gates.findings import Finding, Level
+from a2a_db.jobs.content import labelled
+from a2a_db.jobs.rows import MIXED
+from a2a_db.names import Kind
+from a2a_db.records import originals
+from a2a_db.records.instances import EXPIRY
+from a2a_db.records.tables import ORIGINALS
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.shape import Additions
+
+
+async def of_downgrade(
+    database: Database, layout: Layout, unwanted: Additions, rows: Run | None, *, force: bool
+) -> list[Finding]:
+    findings = []
+    if rows is not None:
+        # By content, and by label for the rows whose content cannot be read here.
+        by_label = [
+            await keys.count(database, layout.tables[k], labelled(layout.tables[k], v10=True))
+            for k in layout.row_kinds
+        ]
+        if count := max(rows.total(V10) + rows.total(MIXED), sum(by_label)):
+            message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
+            findings.append(Finding(Level.BLOCKER, "1.0-rows", message, "Run `a2a-db rollback` first."))
+        elif layout.phase and layout.phase.writes_v10:
+            message = f"The phase is {layout.phase.value}, so the rolling stores write 1.0."
+            findings.append(Finding(Level.BLOCKER, "1.0-phase", message, "Run `a2a-db rollback` first."))
+    level = Level.WARNING if force else Level.BLOCKER
+    for kind in layout.row_kinds:
+        table = layout.tables[kind]
+        if "owner" in unwanted.columns.get(kind, ()) and "owner" in table.columns:
+            owner = table.sql.c.owner
+            if named := await keys.count(
+                database, table, ~ownership.unowned(layout.backend, owner) & (func.length(owner) > 0)
+            ):
+                message = f"The owners of {named:,} rows in {table.name} would be dropped."
+                findings.append(
+                    Finding(level, "named-owners", message, "Export them if you need them, then use --force.")
+                )
+    events = layout.tables.get(Kind.EVENTS) if Kind.EVENTS in unwanted.tables else None
+    if events and await database.query(select(events.sql.c.seq).limit(1)):
+        findings.append(
+            Finding(
+                level,
+                "events",
+                f"The events in {events.name} would be dropped.",
+                "Use --force to drop them.",
+            )
+        )
+    if layout.phase and unwanted.columns and await _recently_written(database, layout):
+        message = f"1.x seems to have been at work in the last {EXPIRY / 60:g} minutes, and fails without these columns."
+        findings.append(
+            Finding(level, "1.x-active", message, "Finish the deploy of 0.3, then wait or use --force.")
+        )
+    return findings
+
+
+async def _recently_written(database: Database, layout: Layout) -> bool:
+    if await writers.seen_instances(database, layout, layout.row_kinds):
+        return True
+    [(now,)] = await database.query(select(layout.backend.now()))
+    tasks, span = layout.tables[Kind.TASKS], timedelta(seconds=EXPIRY)
+    return await keys.count(database, tasks, tasks.sql.c.last_updated.between(now - span, now + span)) > 0
+
+
+async def count_originals(
+    database: Database,
+    layout: Layout,
+    condition: ColumnElement[bool] | None = None,
+    *,
+    everyone: bool = False,
+) -> int:
+    if ORIGINALS not in layout.bookkeeping:
+        return 0
+    statement = (
+        select(func.count()).select_from(layout.own.originals)
+        if everyone
+        else originals.of_agent(layout, func.count())
+    )
+    return int((await database.query(statement.where(true() if condition is None else condition)))[0][0])

@@ -1,0 +1,201 @@
+"""What the jobs that read and rewrite content share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from functools import reduce
+from operator import add
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, func, null, or_, select
+
+from a2a_db import ownership
+from a2a_db.batch.job import Job, Outcome
+from a2a_db.engines.base import Expression
+from a2a_db.engines.catalog import TableInfo
+from a2a_db.errors import UnreadableRowError
+from a2a_db.formats import V10
+from a2a_db.formats.encryption import Key
+from a2a_db.formats.notes import Note
+from a2a_db.jobs.rows import FORMATS, Parsed, Raw, Row, RowFormat, as_columns, digest
+from a2a_db.names import Kind
+from a2a_db.records import originals
+from a2a_db.records.originals import Original
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.shape import CONTENT, KEYS
+from a2a_db.session import Session
+
+_SECOND = timedelta(seconds=1)
+
+
+@dataclass(slots=True)
+class Change:
+    label: str | None
+    last_updated: datetime | None
+    # None leaves the content as it is.
+    content: Raw | None = None
+    # To be saved. If nothing replaces it, the row is quarantined.
+    original: Original | None = None
+    # The ids of the originals that `content` brings back.
+    restores: Sequence[int] = ()
+
+
+@dataclass
+class ContentJob(Job):
+    keys: Sequence[Key] = field(repr=False)
+    zone: tzinfo
+    quarantine: bool = False
+
+    def settings(self, layout: Layout) -> object:
+        return (self, len(self.keys))
+
+    def columns(self, layout: Layout, kind: Kind) -> list[Expression]:
+        return row_columns(layout, kind)
+
+    def size(self, layout: Layout, kind: Kind) -> Expression:
+        measure = layout.backend.json_size if kind is Kind.TASKS else func.length
+        return reduce(
+            add, (func.coalesce(measure(layout.tables[kind].sql.c[name]), 0) for name in CONTENT[kind])
+        )
+
+    async def decide(
+        self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]
+    ) -> list[Outcome]:
+        form, largest = FORMATS[kind](self.keys, self.zone), session.backend.largest_row(session)
+        saved = await self.originals_for(session, layout, rows)
+        outcomes = []
+        for row in as_rows(kind, rows):
+            outcome = Outcome(row.key)
+            try:
+                parsed = form.parse(row)
+                outcome.notes, outcome.counters = parsed.notes, (parsed.format,)
+                outcome.change = change = self.judge(form, row, parsed, saved.get(row.key, ()))
+                if change and change.content and max(_size(change.content), _size(row.raw)) > largest:
+                    raise Note.TOO_LARGE.error()
+            except UnreadableRowError as error:
+                outcome = self.judge_unreadable(form, row, error.kind)
+            outcome.counters += _counters(row, outcome.change)
+            outcomes.append(outcome)
+        return outcomes
+
+    async def originals_for(
+        self, session: Session, layout: Layout, rows: Sequence[Any]
+    ) -> dict[tuple[str, ...], list[Original]]:
+        return {}
+
+    @abstractmethod
+    def judge(
+        self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]
+    ) -> Change | None: ...
+
+    @abstractmethod
+    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome: ...
+
+    def rewrite(
+        self, form: RowFormat, row: Row, parsed: Parsed, value: Any, label: str, *, exact: bool
+    ) -> Change:
+        """New content for a row, with its original unless converting back gives exactly that."""
+        change = Change(label, parsed.last_updated, form.dump(row, parsed, value))
+        if not exact:
+            reason = ", ".join(sorted(note.value for note in parsed.notes)) or "not-exactly-reversible"
+            change.original = Original(
+                row.key, self.name, reason[:255], parsed.format, digest(value), as_columns(row.raw)
+            )
+        return change
+
+    def set_aside(self, row: Row, kind: str, label: str | None) -> Outcome:
+        """Quarantine a row if that was asked for. Otherwise report it, and give it `label`."""
+        # A config that we cannot decrypt may well work for the agent, and a huge row could not be saved.
+        if self.quarantine and kind not in (Note.UNDECRYPTABLE, Note.TOO_LARGE):
+            original = Original(row.key, self.name, kind, None, None, as_columns(row.raw))
+            return Outcome(row.key, Change(label, None, original=original), [Note(kind)])
+        return Outcome(row.key, relabel(row, label, row.last_updated), problem=kind)
+
+    async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
+        await write(session, layout, kind, [(outcome.key, outcome.change) for outcome in outcomes])
+
+
+def row_columns(layout: Layout, kind: Kind) -> list[Expression]:
+    """What `as_rows` takes after the key. Before expand, the new columns read as NULL."""
+    c = layout.tables[kind].sql.c
+    added = [
+        c[name] if name in c else null().label(name) for name in ("owner", "protocol_version", "last_updated")
+    ]
+    if kind is Kind.PUSH:
+        return [*added, c.config_data]
+    return [*added, *(layout.backend.json_text(c[name]).label(f"{name}_text") for name in CONTENT[kind])]
+
+
+def as_rows(kind: Kind, rows: Sequence[Any]) -> list[Row]:
+    width = len(KEYS[kind])
+    end = width + 3 + len(CONTENT[kind])
+    return [
+        Row(row[:width], row[width], row[width + 1], row[width + 2], row[width + 3 : end]) for row in rows
+    ]
+
+
+def labelled(table: TableInfo, *, v10: bool) -> ColumnElement[bool]:
+    label = table.sql.c.protocol_version
+    return label == V10 if v10 else or_(label.is_(None), label != V10)
+
+
+def same_time(stored: datetime | None, exact: datetime | None) -> bool:
+    """A column that the SDK made on MySQL keeps whole seconds."""
+    if stored is None or exact is None:
+        return stored is exact
+    stored = stored.replace(tzinfo=None)
+    return stored == exact or (not stored.microsecond and abs(stored - exact) < _SECOND)
+
+
+def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Change | None:
+    unchanged = row.label == label and (
+        row.last_updated is last_updated or same_time(row.last_updated, last_updated)
+    )
+    return None if unchanged else Change(label, last_updated and last_updated.replace(tzinfo=None))
+
+
+async def write(
+    session: Session, layout: Layout, kind: Kind, changes: Sequence[tuple[tuple[str, ...], Change]]
+) -> None:
+    """Write changes to locked rows, with their originals, in the caller's transaction."""
+    table, keys = layout.tables[kind], KEYS[kind]
+    extra = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
+    labels, contents, saved, restored = [], [], [], list[int]()
+    for key, change in changes:
+        values = (*key, change.label, change.last_updated)[: len(keys) + len(extra)]
+        if change.original:
+            saved.append(change.original)
+        if change.original and change.original.replaced_by is None:
+            this_row = [table.sql.c[name] == value for name, value in zip(keys, key, strict=True)]
+            [change.original.rest] = await session.rows(
+                select(*table.sql.c[originals.REST[kind]]).where(*this_row)
+            )
+            await session.run(delete(table.sql).where(*this_row))
+        elif change.content is None:
+            labels.append(values)
+        else:
+            contents.append((*values, *as_columns(change.content)))
+            restored += change.restores
+    for columns, rows in ((extra, labels), ((*extra, *CONTENT[kind]), contents)):
+        if rows:
+            await session.backend.update_rows(session, table, keys, columns, rows)
+    if saved:
+        await originals.save(session, layout, kind, saved)
+    if restored:
+        await originals.remove(session, layout, restored)
+
+
+def _size(raw: Raw) -> int:
+    return sum(map(len, filter(None, raw)))
+
+
+def _counters(row: Row, change: Change | None) -> tuple[str, ...]:
+    counters: tuple[str, ...] = () if row.label else ("unlabelled",)
+    if ownership.is_unowned(row.owner):
+        counters += ("unowned",)
+    if change and change.content:
+        counters += ("restored",) if change.restores else ("rewritten",)
+    if change and change.original:
+        counters += ("originals_saved",) if change.original.replaced_by else ("quarantined",)
+    return counters

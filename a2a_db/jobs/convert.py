@@ -1,0 +1,111 @@
+"""`contract` and `rollback`: each row to the other format, checked by converting it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlalchemy import ColumnElement, true
+
+from a2a_db.batch.job import Outcome
+from a2a_db.errors import UnreadableRowError
+from a2a_db.formats import V03, V10
+from a2a_db.formats.notes import REPAIRS, Note
+from a2a_db.jobs.content import Change, ContentJob, labelled, relabel
+from a2a_db.jobs.migrate import label_for_unreadable
+from a2a_db.jobs.rows import FORMATS, Parsed, Row, RowFormat, digest
+from a2a_db.names import Kind, Phase
+from a2a_db.records import originals
+from a2a_db.records.originals import Original
+from a2a_db.records.tables import ORIGINALS
+from a2a_db.schema.layout import Layout
+from a2a_db.session import Session
+
+
+@dataclass
+class Convert(ContentJob):
+    to_v10: ClassVar[bool]
+    # Look only at rows that have the other format's label.
+    leftovers: bool = False
+
+    def settings(self, layout: Layout) -> object:
+        # Checkpoints from before the phase last moved say nothing about the rows now.
+        return (super().settings(layout), layout.state and layout.state.changed_at)
+
+    def wanted(self, layout: Layout, kind: Kind) -> ColumnElement[bool]:
+        return labelled(layout.tables[kind], v10=not self.to_v10) if self.leftovers else true()
+
+
+@dataclass
+class Contract(Convert):
+    name = "contract"
+    to_v10 = True
+    phases = (Phase.CONTRACTING, Phase.CONTRACTED)
+
+    def kinds(self, layout: Layout) -> list[Kind]:
+        return layout.contractible_kinds
+
+    def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
+        if parsed.format == V10 and not parsed.notes & REPAIRS:
+            return relabel(row, V10, parsed.last_updated)
+        return self.rewrite(
+            form, row, parsed, parsed.v10, V10, exact=form.to_v03(parsed.v10) == parsed.stored
+        )
+
+    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
+        return self.set_aside(row, kind, label_for_unreadable(form, row))
+
+
+@dataclass
+class Rollback(Convert):
+    name = "rollback"
+    to_v10 = False
+    phases = (Phase.ROLLING_BACK, Phase.COMPAT, Phase.EXPANDED)
+
+    async def originals_for(
+        self, session: Session, layout: Layout, rows: Sequence[Any]
+    ) -> dict[tuple[str, ...], list[Original]]:
+        saved: dict[tuple[str, ...], list[Original]] = {}
+        c = layout.own.originals.c
+        if (
+            ORIGINALS in layout.bookkeeping
+            and rows
+            and await session.rows(originals.of_agent(layout, c.id).limit(1))
+        ):
+            statement = originals.of_tasks(layout, (row[0] for row in rows)).where(c.format == V03)
+            for original in await originals.load(session, statement):
+                saved.setdefault(original.key, []).append(original)
+        return saved
+
+    def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
+        value = parsed.stored if parsed.format == V03 else form.to_v03(parsed.v10)
+        if saved and (change := _undo(form, row, parsed, value, saved)):
+            return change
+        if parsed.format == V03:
+            return relabel(row, V03, row.last_updated) if row.label == V10 else None
+        exact = parsed.format == V10 and form.to_v10(row, value) == parsed.stored
+        return self.rewrite(form, row, parsed, value, V03, exact=exact)
+
+    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
+        if kind != Note.TOO_LARGE and form.v03_reads(row):
+            return Outcome(row.key, relabel(row, V03, row.last_updated) if row.label == V10 else None)
+        return self.set_aside(row, kind, row.label)
+
+    def unreadable_by_v03(self, quarantined: Original) -> str | None:
+        row = Row(quarantined.key, None, V03, None, quarantined.content)
+        return None if FORMATS[quarantined.kind](self.keys, self.zone).v03_reads(row) else quarantined.reason
+
+
+def _undo(form: RowFormat, row: Row, parsed: Parsed, as_v03: Any, saved: Sequence[Original]) -> Change | None:
+    """Go back through a row's originals, newest first, for as long as each is what the next replaced."""
+    current = {digest(parsed.stored), digest(as_v03)}
+    undone: list[Original] = []
+    for original in saved:
+        if original.replaced_by in current:
+            try:
+                current = {digest(form.parse(Row(row.key, None, V03, None, original.content)).stored)}
+            except UnreadableRowError:
+                break
+            undone.append(original)
+    if not undone:
+        return None
+    return Change(V03, parsed.last_updated, undone[-1].content, restores=[original.id for original in undone])

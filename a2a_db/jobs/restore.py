@@ -1,0 +1,78 @@
+"""Putting saved originals back, one transaction each."""
+
+from collections.abc import AsyncIterator, Sequence
+from datetime import timezone
+from functools import partial
+
+from sqlalchemy import ColumnElement, select
+
+from a2a_db.database import Database
+from a2a_db.errors import UnreadableRowError
+from a2a_db.formats import V03, V10
+from a2a_db.formats.encryption import Key
+from a2a_db.jobs import content
+from a2a_db.jobs.rows import FORMATS, MIXED, as_columns, digest
+from a2a_db.records import originals
+from a2a_db.records.originals import REST, Original
+from a2a_db.records.tables import ORIGINALS
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.shape import CONTENT, KEYS
+from a2a_db.session import Session
+
+
+async def each(database: Database, layout: Layout, condition: ColumnElement[bool]) -> AsyncIterator[Original]:
+    """The agent's originals that meet `condition`, newest first, holding one in memory at a time."""
+    if ORIGINALS not in layout.bookkeeping:
+        return
+    number = layout.own.originals.c.id
+    page = originals.of_agent(layout, number).where(condition).order_by(number.desc()).limit(1000)
+    found = await database.query(page)
+    while found:
+        for (original_id,) in found:
+            statement = originals.of_agent(layout).where(number == original_id)
+            for original in await database.read(partial(originals.load, statement=statement)):
+                yield original
+        found = await database.query(page.where(number < found[-1][0]))
+
+
+async def restore(
+    session: Session, *, layout: Layout, original: Original, keys: Sequence[Key] = (), force: bool = False
+) -> str | None:
+    """Put an original back, or return why not. With `force`, a row that has changed since is saved first."""
+    kind, table, number = original.kind, layout.tables[original.kind], layout.own.originals.c.id
+    if not await session.rows(select(number).where(number == original.id).with_for_update()):
+        return None
+    this_row = [table.sql.c[name] == value for name, value in zip(KEYS[kind], original.key, strict=True)]
+    statement = select(*table.sql.c[KEYS[kind]], *content.row_columns(layout, kind)).where(*this_row)
+    rows = content.as_rows(kind, await session.rows(statement.with_for_update()))
+    label = V10 if original.format == V10 else V03
+    if original.replaced_by is None:
+        if rows:
+            return "another row now has its id"
+        columns = (*KEYS[kind], *CONTENT[kind], *REST[kind], "protocol_version")
+        await session.backend.insert_rows(
+            session, table, columns, [(*original.key, *original.content, *original.rest, label)]
+        )
+        await originals.remove(session, layout, [original.id])
+        return None
+    if not rows:
+        return "its row has been deleted"
+    if original.format == MIXED:
+        return "it is half in each format, which no SDK can read"
+    if label == V10 and not (layout.phase and layout.phase.writes_v10):
+        return "it is in the 1.0 format, and the database is not contracted"
+    [row], form = rows, FORMATS[kind](keys, timezone.utc)
+    try:
+        parsed = form.parse(row)
+        replacement = digest(form.parse(content.Row(row.key, None, label, None, original.content)).stored)
+    except UnreadableRowError as error:
+        return str(error)
+    change = content.Change(label, row.last_updated, original.content, restores=[original.id])
+    if original.replaced_by not in map(digest, (parsed.stored, parsed.v10, form.to_v03(parsed.v10))):
+        if not force:
+            return "its row has changed since (--force replaces it, and saves it in turn)"
+        change.original = Original(
+            row.key, "restore", "replaced-by-force", parsed.format, replacement, as_columns(row.raw)
+        )
+    await content.write(session, layout, kind, [(row.key, change)])
+    return None

@@ -1,0 +1,35 @@
+"""Reading every row and writing nothing: dry runs of the two conversions."""
+
+from dataclasses import dataclass, replace
+
+from a2a_db.batch import engine
+from a2a_db.database import Database
+from a2a_db.jobs.convert import Contract, Rollback
+from a2a_db.names import Kind
+from a2a_db.options import BatchOptions
+from a2a_db.schema.layout import Layout
+
+
+@dataclass
+class _ForV10(Contract):
+    name = "check"
+
+    def kinds(self, layout: Layout) -> list[Kind]:
+        return layout.row_kinds
+
+
+@dataclass
+class _ForV03(Rollback):
+    name = "check"
+
+
+async def for_v10(database: Database, layout: Layout, options: BatchOptions) -> engine.Run:
+    """What 1.x could not read, or would change."""
+    job = _ForV10(options.encryption_keys, options.assume_timezone)
+    return await engine.run(database, layout, job, replace(options, dry_run=True))
+
+
+async def for_v03(database: Database, layout: Layout, options: BatchOptions) -> engine.Run:
+    """What 0.3 could not read."""
+    job = _ForV03(options.encryption_keys, options.assume_timezone)
+    return await engine.run(database, layout, job, replace(options, dry_run=True))

@@ -1,0 +1,49 @@
+"""Names and defaults that are shared with the SDK, or stored in users' databases."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+TASKS_TABLE = "tasks"
+PUSH_TABLE = "push_notification_configs"
+VERSION_TABLE = "a2a_alembic_version"
+HEAD = "b5e3d1c8a2f7"
+
+PLACEHOLDER_OWNER = "legacy_v03_no_user_info"
+MAX_OWNER_LENGTH = 255
+
+# Seconds
+DEADLINE = 120.0
+QUIET_PERIOD = 30.0
+
+
+class Kind(str, Enum):
+    """The SDK's tables, by their default names."""
+
+    TASKS = TASKS_TABLE
+    PUSH = PUSH_TABLE
+    VERSIONS = "task_versions"
+    EVENTS = "task_events"
+
+
+class Phase(str, Enum):
+    EXPANDED = "expanded"
+    COMPAT = "compat"
+    CONTRACTING = "contracting"
+    CONTRACTED = "contracted"
+    ROLLING_BACK = "rolling-back"
+
+    @property
+    def writes_v10(self) -> bool:
+        return self in (Phase.CONTRACTING, Phase.CONTRACTED)
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The tables of one agent."""
+
+    tasks: str = TASKS_TABLE
+    push_configs: str = PUSH_TABLE
+    schema: str | None = None
+
+    def name(self, kind: Kind) -> str:
+        return {Kind.TASKS: self.tasks, Kind.PUSH: self.push_configs}.get(kind, kind.value)

@@ -1,0 +1,55 @@
+"""Heartbeats: which rolling stores are serving requests, and in which format they write."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, insert, select, update
+
+from a2a_db.engines.base import Backend
+from a2a_db.session import Session
+
+# Seconds between the heartbeats of a busy store, and after which a silent one no longer counts.
+BEAT_INTERVAL = 10.0
+EXPIRY = 300.0
+
+
+@dataclass(frozen=True)
+class Instance:
+    process: str
+    table: str
+    sdk_version: str
+    write_format: str
+    follows_phase: bool
+    seconds_ago: float
+
+
+def beat(
+    connection: Connection, backend: Backend, table: Table, key: dict[str, str], facts: dict[str, Any]
+) -> None:
+    facts = {**facts, "seen_at": backend.now()}
+    if connection.execute(update(table).filter_by(**key).values(facts)).rowcount:
+        return
+    # Each newcomer clears out the dead, so the table is as large as the fleet.
+    cutoff = connection.execute(select(backend.now())).scalar_one() - timedelta(seconds=EXPIRY)
+    dead = select(table.c.instance_id).where(table.c.seen_at < cutoff).limit(500)
+    if ids := connection.execute(dead).scalars().all():
+        connection.execute(delete(table).where(table.c.instance_id.in_(ids), table.c.seen_at < cutoff))
+    connection.execute(insert(table).values({**key, **facts}))
+
+
+async def alive(session: Session, table: Table, table_names: Collection[str]) -> list[Instance]:
+    statement = select(table, session.backend.now().label("now")).where(table.c.table_name.in_(table_names))
+    instances = (
+        Instance(
+            r.process,
+            r.table_name,
+            r.sdk_version,
+            r.write_format,
+            r.follows_phase,
+            (r.now - r.seen_at).total_seconds(),
+        )
+        for r in await session.rows(statement.order_by(table.c.process))
+    )
+    return [instance for instance in instances if instance.seconds_ago < EXPIRY]

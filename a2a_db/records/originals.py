@@ -1,0 +1,97 @@
+"""The saved originals of rows that were changed beyond exact undoing, or quarantined."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Select, delete, select
+
+from a2a_db.errors import A2ADBError
+from a2a_db.names import Kind
+from a2a_db.records.tables import FORMAT_VERSION, ORIGINALS
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.shape import CONTENT
+from a2a_db.session import Session
+
+# The other columns of a row, which are kept when it is quarantined.
+REST = {Kind.TASKS: ("context_id", "kind", "owner"), Kind.PUSH: ("owner",)}
+
+
+@dataclass(slots=True)
+class Original:
+    key: tuple[str, ...]
+    saved_by: str
+    reason: str
+    # The format that the content is in, if it could be read.
+    format: str | None
+    # A digest of what took its place, or None if the row was quarantined.
+    replaced_by: str | None
+    content: Sequence[bytes | None]
+    rest: Sequence[str | None] = ()
+    id: int = 0
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.TASKS if len(self.key) == 1 else Kind.PUSH
+
+
+def task_digest(layout: Layout, task_id: str) -> str:
+    return hashlib.sha256(f"{layout.scope}\0{task_id}".encode()).hexdigest()[:32]
+
+
+def of_agent(layout: Layout, *columns: Any) -> Select[Any]:
+    table = layout.own.originals
+    return select(*columns or [table]).where(table.c.tasks_table == layout.scope)
+
+
+async def save(session: Session, layout: Layout, kind: Kind, originals: Sequence[Original]) -> None:
+    now = await session.value(select(session.backend.now()))
+    columns = ["format_version", "tasks_table", "saved_at", "task_digest", "task_id", "config_id"]
+    columns += ["saved_by", "reason", "format", "replaced_by", *CONTENT[kind], *REST[kind]]
+    rows = [
+        (
+            *(FORMAT_VERSION, layout.scope, now, task_digest(layout, o.key[0]), *(*o.key, None)[:2]),
+            *(
+                o.saved_by,
+                o.reason,
+                o.format,
+                o.replaced_by,
+                *o.content,
+                *(o.rest or [None] * len(REST[kind])),
+            ),
+        )
+        for o in originals
+    ]
+    await session.backend.insert_rows(session, layout.bookkeeping[ORIGINALS], columns, rows)
+
+
+async def load(session: Session, statement: Select[Any]) -> list[Original]:
+    """Run a narrowed `of_agent(layout)`."""
+    originals = []
+    for row in await session.rows(statement):
+        if row.format_version != FORMAT_VERSION:
+            raise A2ADBError(f"{ORIGINALS} was written by a newer release of a2a-db. Upgrade this one.")
+        kind, key = (
+            (Kind.TASKS, (row.task_id,))
+            if row.config_id is None
+            else (Kind.PUSH, (row.task_id, row.config_id))
+        )
+        values = row._mapping
+        content, rest = [values[name] for name in CONTENT[kind]], [values[name] for name in REST[kind]]
+        originals.append(
+            Original(key, row.saved_by, row.reason, row.format, row.replaced_by, content, rest, row.id)
+        )
+    return originals
+
+
+def of_tasks(layout: Layout, task_ids: Iterable[str]) -> Select[Any]:
+    """The originals of these tasks and their push configs, newest first."""
+    table, digests = layout.own.originals, [task_digest(layout, task_id) for task_id in task_ids]
+    return (
+        of_agent(layout).where(layout.backend.among(table.c.task_digest, digests)).order_by(table.c.id.desc())
+    )
+
+
+async def remove(session: Session, layout: Layout, ids: Sequence[int]) -> int:
+    return await session.run(delete(layout.own.originals).where(layout.own.originals.c.id.in_(ids)))

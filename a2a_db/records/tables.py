@@ -1,0 +1,89 @@
+"""The definitions of our tables. Users' databases hold them, so a change needs a new FORMAT_VERSION."""
+
+from functools import cache
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
+
+from a2a_db.engines.base import Backend
+
+FORMAT_VERSION = 1
+
+STATE = "a2a_db_state"
+INSTANCES = "a2a_db_instances"
+RANGES = "a2a_db_ranges"
+ORIGINALS = "a2a_db_originals"
+NAMES = (STATE, INSTANCES, RANGES, ORIGINALS)
+
+# What the agent's role needs for the rolling stores.
+AGENT_PRIVILEGES = {STATE: ("SELECT",), INSTANCES: ("SELECT", "INSERT", "UPDATE", "DELETE")}
+
+
+class OwnTables:
+    def __init__(self, backend: Backend, schema: str | None) -> None:
+        self.metadata = MetaData(schema=schema)
+        name, time, binary = backend.exact_string(191), backend.precise_datetime(), backend.long_binary()
+        self.state = self._table(
+            STATE,
+            Column("tasks_table", name, primary_key=True),
+            Column("push_table", name, nullable=False),
+            Column("format_version", Integer, nullable=False),
+            Column("phase", String(16), nullable=False),
+            Column("changed_at", time, nullable=False),
+        )
+        self.instances = self._table(
+            INSTANCES,
+            Column("instance_id", String(32), primary_key=True),
+            Column("table_name", name, primary_key=True),
+            Column("process", String(255), nullable=False),
+            Column("sdk_version", String(64), nullable=False),
+            Column("write_format", String(16), nullable=False),
+            Column("follows_phase", Boolean, nullable=False),
+            Column("seen_at", time, nullable=False),
+        )
+        self.ranges = self._table(
+            RANGES,
+            Column("run_id", String(32), primary_key=True),
+            Column("number", Integer, primary_key=True, autoincrement=False),
+            Column("tasks_table", name, nullable=False),
+            Column("job", String(32), nullable=False),
+            Column("settings", String(64), nullable=False),
+            Column("planned_rows", BigInteger, nullable=False),
+            Column("done_rows", BigInteger, nullable=False),
+            Column("batches", BigInteger, nullable=False),
+            Column("done", Boolean, nullable=False),
+            Column("checkpoint", binary, nullable=False),
+            Column("updated_at", time, nullable=False),
+        )
+        self.originals = self._table(
+            ORIGINALS,
+            Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+            Column("format_version", Integer, nullable=False),
+            Column("tasks_table", name, nullable=False),
+            # A digest of the tasks table and the task id, which may be too long to index.
+            Column("task_digest", String(32), nullable=False),
+            Column("task_id", Text, nullable=False),
+            Column("config_id", Text),
+            Column("saved_by", String(16), nullable=False),
+            Column("saved_at", time, nullable=False),
+            Column("reason", String(255), nullable=False),
+            Column("format", String(16)),
+            # A digest of the content that took its place. NULL for a quarantined row.
+            Column("replaced_by", String(32)),
+            *(Column(column, Text) for column in ("context_id", "kind", "owner")),
+            *(
+                Column(column, binary)
+                for column in ("status", "artifacts", "history", "metadata", "config_data")
+            ),
+            Index(f"ix_{ORIGINALS}_task_digest", "task_digest"),
+        )
+
+    def _table(self, name: str, *items: Column | Index) -> Table:  # type: ignore[type-arg]
+        return Table(name, self.metadata, *items, mysql_charset="utf8mb4", mysql_engine="InnoDB")
+
+    def all(self) -> list[Table]:
+        return [self.state, self.instances, self.ranges, self.originals]
+
+
+@cache
+def own_tables(backend: Backend, schema: str | None) -> OwnTables:
+    return OwnTables(backend, schema)

@@ -1,0 +1,70 @@
+"""Running a plan on a live database."""
+
+import logging
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+from a2a_db.database import Database
+from a2a_db.engines.base import Trouble
+from a2a_db.engines.catalog import TableInfo
+from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.errors import BusyError
+from a2a_db.records.tables import NAMES
+from a2a_db.schema import plan
+from a2a_db.schema.layout import Layout, load, look
+from a2a_db.session import Session
+
+log = logging.getLogger(__name__)
+Planner = Callable[[Layout, Ddl], Iterable[Step]]
+
+
+async def apply(database: Database, planner: Planner, *, always_lock: bool = False) -> list[str]:
+    """Plan from a fresh look and run the steps, again after each setback. Return what this run changed.
+
+    With nothing to do it takes no lock at all, unless `always_lock` asks to wait for a run in progress.
+    """
+    ddl = database.backend.ddl(database.backend)
+    changed: dict[str, None] = {}
+    announced: set[str] = set()
+    finished: set[tuple[str, ...]] = set()
+
+    async def fresh_plan(session: Session) -> list[Step]:
+        return list(planner(await look(session, database.tables), ddl))
+
+    async def run(session: Session) -> None:
+        async with ddl.exclusive(database, session):
+            for table, group in groupby(await fresh_plan(session), lambda step: step.table):
+                steps = list(group)
+                if table and table.estimated_rows > 100_000 and table.name not in announced:
+                    announced.add(table.name)
+                    log.info("Changing %s (about %s rows).", table.name, f"{table.estimated_rows:,}")
+                changed.update(dict.fromkeys(step.summary for step in steps if step.summary))
+                try:
+                    await ddl.run(database, session, steps)
+                except Exception as error:
+                    if table is None or database.trouble(error) is not Trouble.BUSY:
+                        raise
+                    raise await _blocked(database, session, table, error) from None
+                if not finished.issuperset(step.statements for step in steps):
+                    finished.update(step.statements for step in steps)
+                    database.made_progress()
+
+    if always_lock or await database.attempt(fresh_plan):
+        await database.attempt(run)
+    return list(changed)
+
+
+async def _blocked(database: Database, session: Session, table: TableInfo, error: Exception) -> BusyError:
+    blockers = await database.backend.catalog.long_transactions(session, table, 1)
+    if blockers:
+        return BusyError(f"{table.name} is held by the open transaction of {', '.join(blockers[:5])}")
+    unseen = ", and this role may not see by whom" if blockers is None else ""
+    return BusyError(f"{table.name} is in use ({database.describe(error)}){unseen}")
+
+
+async def with_bookkeeping(database: Database, layout: Layout) -> Layout:
+    """Add our tables if the SDK's tool did the expanding."""
+    if layout.state and all(name in layout.bookkeeping for name in NAMES):
+        return layout
+    await apply(database, plan.bookkeeping)
+    return await load(database)

@@ -1,0 +1,163 @@
+"""The steps from the real schema to a wanted one. Nothing that is already there is touched."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Table
+
+from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.formats import V10
+from a2a_db.names import PLACEHOLDER_OWNER, VERSION_TABLE, Kind, Phase
+from a2a_db.records import tables as own
+from a2a_db.schema import shape
+from a2a_db.schema.layout import Layout
+
+_READ_WRITE = ("SELECT", "INSERT", "UPDATE", "DELETE")
+
+
+def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | None) -> Iterator[Step]:
+    default = PLACEHOLDER_OWNER if owner is None else owner
+    for kind in Kind:
+        table = layout.tables.get(kind)
+        has_rows = kind in shape.KEYS
+        full = shape.definition(
+            layout.backend, kind, layout.schema, layout.name(kind), default if has_rows else None
+        )
+        if table is None:
+            if kind not in layout.foreign and (has_rows or kind in wanted.tables):
+                yield _create(layout, ddl, full, _READ_WRITE, f"Create table {full.name}")
+            continue
+        if names := [name for name in wanted.columns.get(kind, ()) if name not in table.columns]:
+            columns = [ddl.column(full.c[name], default if name == "owner" else None) for name in names]
+            yield ddl.add_columns(table, columns, f"Add {', '.join(names)} to {table.name}")
+        if has_rows and owner is not None:
+            yield from default_owner(layout, ddl, owner, [kind])
+        if kind in wanted.owner_indexes:
+            pattern, key = shape.OWNER_INDEXES[kind]
+            if not table.index_on(key):
+                name = ddl.index_name(pattern.format(table.name))
+                yield from ddl.create_index(table, name, key, f"Build index {name}")
+
+
+def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -> Iterator[Step]:
+    for table in (layout.tables[kind] for kind in kinds):
+        if "owner" in table.columns and table.columns["owner"].default != owner:
+            summary = f"Give what 0.3 inserts into {table.name} the owner {owner!r}"
+            yield Step(summary, ddl.set_default_owner(table, owner), table)
+
+
+def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+    """Our own tables, the agent's rights on them, and this agent's row."""
+    for table in layout.own.all():
+        privileges = own.AGENT_PRIVILEGES.get(table.name, ())
+        if table.name not in layout.bookkeeping:
+            yield _create(layout, ddl, table, privileges, "")
+        elif ddl.may_grant(layout.bookkeeping[table.name]) and (
+            grants := missing_grants(layout, ddl, table, privileges)
+        ):
+            yield Step("", grants)
+    state = ddl.name(layout.own.state)
+    scope, push = ddl.literal(layout.scope), ddl.literal(layout.name(Kind.PUSH))
+    now = layout.backend.now().compile(dialect=ddl.dialect, compile_kwargs={"literal_binds": True})
+    if layout.state is None:
+        values = f"{scope}, {push}, {own.FORMAT_VERSION}, '{Phase.EXPANDED.value}', {now}"
+        yield Step("", (_insert_once(state, layout.own.state.c.keys(), values, f"tasks_table = {scope}"),))
+    elif layout.state.push_table != layout.name(Kind.PUSH):
+        summary = (
+            f"Record {layout.name(Kind.PUSH)} as the push config table, in place of {layout.state.push_table}"
+        )
+        yield Step(summary, (f"UPDATE {state} SET push_table = {push} WHERE tasks_table = {scope}",))
+
+
+def missing_grants(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str]) -> tuple[str, ...]:
+    """Grants on `table` for the other roles that write tasks, since those are the agent's."""
+    tasks, existing = layout.tables.get(Kind.TASKS), layout.bookkeeping.get(table.name)
+    return tuple(
+        statement
+        for role, held in sorted(tasks.grants.items() if tasks else ())
+        if "INSERT" in held
+        and not set(privileges) <= (existing.grants.get(role, set()) if existing else set())
+        for statement in ddl.grant(table, privileges, role)
+    )
+
+
+def stamp(layout: Layout, ddl: Ddl, stamps: Sequence[str]) -> Iterator[Step]:
+    """Leave exactly `stamps` in the version table."""
+    if sorted(stamps) == layout.stamps:
+        return
+    existing = layout.bookkeeping.get(VERSION_TABLE)
+    table = shape.version_table(existing.schema if existing else layout.schema)
+    name, literals = ddl.name(table), [ddl.literal(value) for value in stamps]
+    statements = [
+        *(() if existing else ddl.create_table(table)),
+        *(_insert_once(name, ["version_num"], value, f"version_num = {value}") for value in literals),
+        f"DELETE FROM {name}" + (f" WHERE version_num NOT IN ({', '.join(literals)})" if literals else ""),
+    ]
+    yield Step(f"Stamp revision {', '.join(stamps) or 'base'}", tuple(statements))
+
+
+def guard(layout: Layout, ddl: Ddl, kinds: Sequence[Kind], *, on: bool) -> Iterator[Step]:
+    for table in (layout.tables[kind] for kind in kinds):
+        if on and not table.guarded:
+            yield Step(f"Refuse inserts from 0.3 into {table.name}", ddl.add_guard(table), table)
+        elif table.guarded and not on:
+            yield Step(f"Allow inserts from 0.3 into {table.name}", ddl.drop_guard(table), table)
+
+
+def assert_no_v10_rows(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+    """Stops a script. The engines share no statement that raises, but all refuse NULL in such a column."""
+    tables = [
+        layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns
+    ]
+    found = " OR ".join(
+        f"EXISTS (SELECT 1 FROM {ddl.name(table)} WHERE protocol_version = '{V10}')" for table in tables
+    )
+    if tables:
+        statements = (
+            "CREATE TEMPORARY TABLE a2a_db_gate (run_a2a_db_rollback_first INTEGER NOT NULL)",
+            f"INSERT INTO a2a_db_gate VALUES (CASE WHEN {found} THEN NULL ELSE 1 END)",
+            "DROP TABLE a2a_db_gate",
+        )
+        yield Step("Stop if any row is labelled 1.0", statements)
+
+
+def removals(layout: Layout, ddl: Ddl, unwanted: shape.Additions) -> Iterator[Step]:
+    for kind in unwanted.tables:
+        if table := layout.tables.get(kind):
+            yield Step(f"Drop table {table.name}", (f"DROP TABLE {ddl.name(table)}",), table)
+    for kind in layout.row_kinds:
+        table = layout.tables[kind]
+        if kind in unwanted.owner_indexes:
+            pattern, key = shape.OWNER_INDEXES[kind]
+            for index in table.indexes:
+                if index.columns == key or index.name == ddl.index_name(pattern.format(table.name)):
+                    yield ddl.drop_index(table, index.name, f"Drop index {index.name}")
+        if names := [name for name in unwanted.columns.get(kind, ()) if name in table.columns]:
+            yield from guard(layout, ddl, [kind], on=False)
+            yield ddl.drop_columns(table, names, f"Drop {', '.join(names)} from {table.name}")
+
+
+def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[Step]:
+    """Remove this agent from our tables, and the tables themselves after the last agent."""
+    last = all(agent.tasks_table == layout.scope for agent in layout.agents)
+    for name in (own.RANGES, own.INSTANCES, own.ORIGINALS, own.STATE):
+        table = layout.bookkeeping.get(name)
+        if table is None or (name == own.ORIGINALS and keep_originals):
+            continue
+        if last:
+            yield Step("", (f"DROP TABLE {ddl.name(table)}",))
+        elif layout.state and name in (own.RANGES, own.STATE):
+            yield Step(
+                "", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",)
+            )
+
+
+def _create(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str], summary: str) -> Step:
+    grants = missing_grants(layout, ddl, table, privileges) if ddl.may_grant(None) else ()
+    return Step(summary, (*ddl.create_table(table), *grants))
+
+
+def _insert_once(table: str, columns: Sequence[str], values: str, same: str) -> str:
+    return (
+        f"INSERT INTO {table} ({', '.join(columns)})\nSELECT {values}\n"
+        f"FROM (SELECT 1) one WHERE NOT EXISTS (SELECT 1 FROM {table} WHERE {same})"
+    )

@@ -1,0 +1,72 @@
+"""A plan as a script, for `--sql`."""
+
+import logging
+from collections.abc import Callable
+
+from a2a_db import urls
+from a2a_db.database import Target, connect
+from a2a_db.engines import backend_for, backend_named
+from a2a_db.engines.catalog import ColumnInfo, IndexInfo, TableInfo
+from a2a_db.errors import UnreachableError
+from a2a_db.names import VERSION_TABLE
+from a2a_db.schema import revisions, shape
+from a2a_db.schema.apply import Planner
+from a2a_db.schema.layout import Layout, check_names, look
+
+log = logging.getLogger(__name__)
+
+
+async def write(target: Target, revision: str, planner_for: Callable[[str], Planner], *, unseen: str) -> str:
+    """A script for what the database really needs. If it cannot be reached, it is taken to be at `unseen`."""
+    start, _, end = revision.rpartition(":")
+    if not start:
+        try:
+            async with connect(target) as database:
+                layout = await database.read(lambda session: look(session, target.tables))
+                return _render(
+                    target, layout, planner_for(end), f"for {ascii(database.address)[1:-1]} as it is now"
+                )
+        except UnreachableError as error:
+            log.warning(
+                "%s Meanwhile, the script assumes the SDK's plain tables at revision %s.", error, unseen
+            )
+    return _render_unseen(target, revisions.resolve(start or unseen), planner_for(end))
+
+
+def _render(target: Target, layout: Layout, planner: Planner, basis: str) -> str:
+    ddl = layout.backend.ddl(layout.backend)
+    steps = list(planner(layout, ddl))
+    if not steps:
+        return f"-- a2a-db, {basis}: nothing to do.\n"
+    outline = "".join(f"--   {step.summary}\n" for step in steps if step.summary)
+    return f"-- a2a-db, {basis}.\n{outline}" + "\n\n".join(ddl.script(steps, target.deadline)) + "\n"
+
+
+def _render_unseen(target: Target, revision: str, planner: Planner) -> str:
+    """A script for a database that is taken to have the SDK's plain tables at `revision`."""
+    if isinstance(target.database, str):
+        backend = backend_named(urls.parse(target.database).get_backend_name())
+    else:
+        backend = backend_for(target.database.dialect)
+    check_names(backend, target.tables)
+    ddl, schema = backend.ddl(backend), target.tables.schema
+    layout = Layout(backend, target.tables, schema, others={kind: [] for kind in shape.KEYS})
+    present = revisions.between(revisions.BASE, revision)
+    for kind in (*shape.KEYS, *present.tables):
+        full = shape.definition(backend, kind, schema, layout.name(kind))
+        absent = set(shape.AT_HEAD.columns.get(kind, ())) - set(present.columns.get(kind, ()))
+        columns = {
+            c.name: ColumnInfo(c.type.compile(ddl.dialect).lower()) for c in full.c if c.name not in absent
+        }
+        layout.tables[kind] = table = TableInfo(schema, full.name, columns)
+        if kind in present.owner_indexes:
+            pattern, key = shape.OWNER_INDEXES[kind]
+            table.indexes.append(IndexInfo(ddl.index_name(pattern.format(full.name)), key))
+    if revision != revisions.BASE:
+        layout.stamps, layout.bookkeeping[VERSION_TABLE] = [revision], TableInfo(schema, VERSION_TABLE)
+    return _render(
+        target,
+        layout,
+        planner,
+        f"for {backend.title} at revision {revision}, written without a look at the database",
+    )

@@ -1,0 +1,33 @@
+"""Database URLs as people write them. No part of one is ever echoed, except its address."""
+
+import re
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from a2a_db.errors import UsageError
+
+# The host follows the last "@" that is not inside a query value.
+_CREDENTIALS = re.compile(r"([\w+]+://[^:/@]*:)(.*?)@(?=[^@/]*(?:/[^@?]*)?(?:\?\w+=.*)?$)", re.DOTALL)
+
+
+def parse(text: str) -> URL:
+    text = text.strip()
+    # SQLAlchemy would take the rest of a password with a raw "@" for the host, and so print it.
+    if match := _CREDENTIALS.match(text):
+        text = f"{match[1]}{match[2].replace('@', '%40')}@{text[match.end() :]}"
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or "@" in (url.host or "") or (url.host and "@" in (url.database or "")):
+        raise UsageError(
+            "The database URL cannot be parsed. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with special characters percent-encoded, or as sqlite:///FILE."
+        )
+    return url.set(drivername=url.drivername.lower())
+
+
+def options(url: URL) -> dict[str, str]:
+    """The query of a URL, with the last value of each name."""
+    return {name: values[-1] for name, values in url.normalized_query.items()}
