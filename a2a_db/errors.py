@@ -40,6 +40,4 @@ class PhaseChangedError(NotSafeError):
 
     def __init__(self, job: str, phase: object) -> None:
         now = getattr(phase, "value", "not recorded")
-        super().__init__(
-            f"Stopped {job}: another run has moved the phase, which is now {now}. See `a2a-db status`."
-        )
+        super().__init__(f"Stopped {job}: another run has moved the phase, which is now {now}. See `a2a-db status`.")

@@ -53,9 +53,7 @@ def read(path: Path) -> Iterator[Line | tuple[int, str]]:
                 chain(top[columns.first_line :], lines), delimiter=columns.separator, skipinitialspace=True
             )
             for cells in reader:
-                if line := _line(
-                    columns.first_line + reader.line_num, [cell.strip() for cell in cells], columns
-                ):
+                if line := _line(columns.first_line + reader.line_num, [cell.strip() for cell in cells], columns):
                     yield line
     except UnicodeDecodeError:
         raise A2ADBError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None

@@ -23,9 +23,7 @@ def can_be_owner(name: str) -> bool:
 
 def check_option(option: str, name: str) -> None:
     if not can_be_owner(name):
-        raise UsageError(
-            f"{option} takes a name of at most {MAX_OWNER_LENGTH} characters, with no control characters."
-        )
+        raise UsageError(f"{option} takes a name of at most {MAX_OWNER_LENGTH} characters, with no control characters.")
 
 
 def is_unowned(owner: str | None) -> bool:
@@ -41,9 +39,7 @@ def unowned(backend: Backend, owner: ColumnElement[Any]) -> ColumnElement[bool]:
     return or_(owner.is_(None), backend.same_text(owner, _PLACEHOLDER))
 
 
-def reachable_by(
-    backend: Backend, owner: ColumnElement[Any], name: ColumnElement[Any]
-) -> ColumnElement[bool]:
+def reachable_by(backend: Backend, owner: ColumnElement[Any], name: ColumnElement[Any]) -> ColumnElement[bool]:
     """Rows that a caller may read, change or delete by id: their own, and unowned ones, as on 0.3."""
     return or_(backend.same_text(owner, name), unowned(backend, owner))
 

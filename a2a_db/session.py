@@ -45,9 +45,7 @@ class Session:
         return self.backend.plain_dialect.identifier_preparer.quote(name).replace(":", "\\:")
 
     async def rows(self, statement: Executable | str, **parameters: Any) -> Sequence[Any]:
-        result = await self.connection.execute(
-            text(statement) if isinstance(statement, str) else statement, parameters
-        )
+        result = await self.connection.execute(text(statement) if isinstance(statement, str) else statement, parameters)
         return result.all() if result.returns_rows else ()
 
     async def value(self, statement: Executable | str, **parameters: Any) -> Any:

@@ -53,9 +53,7 @@ def read_config(
         raise _named(error, f"Push config {config_id!r} of task {task_id!r} cannot be read", remedy) from None
 
 
-def write_config(
-    task_id: str, config: TaskPushNotificationConfig, label: str, fernet: "Fernet | None"
-) -> bytes:
+def write_config(task_id: str, config: TaskPushNotificationConfig, label: str, fernet: "Fernet | None") -> bytes:
     content = {**protobuf_writer.push_config(config), "taskId": task_id}
     data = codec.dumps(push_configs.to_v03(content) if label == V03 else content)
     return fernet.encrypt(data) if fernet else data
@@ -67,7 +65,5 @@ def _named(error: Exception, subject: str, remedy: str) -> UnreadableRowError:
         if isinstance(error, OverflowError):
             error = Note.BAD_NUMBER.error()
         else:
-            error = (
-                Note.BAD_TEXT if isinstance(error, UnicodeError | SystemError) else Note.BAD_SHAPE
-            ).error()
+            error = (Note.BAD_TEXT if isinstance(error, UnicodeError | SystemError) else Note.BAD_SHAPE).error()
     return UnreadableRowError(error.kind, f"{subject}: {error}. {remedy}")

@@ -92,11 +92,7 @@ def _compared_columns(statement: Any) -> dict[str, Any]:
     """The values in a WHERE clause of the form `a = ? AND b = ?`, and nothing for any other."""
     terms = getattr(getattr(statement, "whereclause", None), "clauses", ())
     names = [_equality(term) for term in terms]
-    return (
-        {name: term.right.value for name, term in zip(names, terms, strict=True) if name}
-        if all(names)
-        else {}
-    )
+    return {name: term.right.value for name, term in zip(names, terms, strict=True) if name} if all(names) else {}
 
 
 @cache

@@ -52,9 +52,7 @@ def page(
     size = request.page_size or DEFAULT_LIST_TASKS_PAGE_SIZE
     # Only the keys are sorted: MySQL runs out of sort memory on wide rows.
     order = (c.last_updated.is_(None), c.last_updated.desc(), c.id.desc())
-    keys = connection.execute(
-        select(c.id, c.last_updated).where(*wanted).order_by(*order).limit(size + 1)
-    ).all()
+    keys = connection.execute(select(c.id, c.last_updated).where(*wanted).order_by(*order).limit(size + 1)).all()
     response = ListTasksResponse(total_size=total, page_size=size)
     if len(keys) > size:
         last_id, moment = keys[size - 1]

@@ -30,9 +30,9 @@ def _new_instance(model: Any) -> Any:
     return class_mapper(model).class_manager.new_instance
 
 
-def _existing(mixin: type, table_name: str) -> Any:
+def _existing(mixin: Any, table_name: str) -> Any:
     # The SDK cannot build a second model for a table, and a store has usually built the first.
     for mapper in models.Base.registry.mappers:
-        if issubclass(mapper.class_, mixin) and mapper.class_.__tablename__ == table_name:
+        if issubclass(mapper.class_, mixin) and getattr(mapper.class_, "__tablename__", None) == table_name:
             return mapper.class_
     return None

@@ -71,9 +71,7 @@ class PhaseFollower:
             try:
                 await asyncio.wait_for(self._runner.call(self._beat, writing), _TIMEOUT)
             except Exception as error:
-                self._warn(
-                    "heartbeat", "cannot write a2a_db_instances, so `a2a-db status` does not see it", error
-                )
+                self._warn("heartbeat", "cannot write a2a_db_instances, so `a2a-db status` does not see it", error)
 
     def _read_format(self, connection: Connection) -> str:
         state = own_tables(backend_for(connection.dialect), None).state

@@ -26,9 +26,7 @@ def task(source: Task) -> TaskJson:
         status["message"] = _message(source_status.message)
     if source_status.HasField("timestamp"):
         timestamp = source_status.timestamp
-        status["timestamp"] = timestamps.join(
-            timestamps.EPOCH + timedelta(0, timestamp.seconds), timestamp.nanos
-        )
+        status["timestamp"] = timestamps.join(timestamps.EPOCH + timedelta(0, timestamp.seconds), timestamp.nanos)
     # Slicing a repeated field is faster than iterating over it.
     return (
         status,

@@ -39,12 +39,9 @@ class RollingPushNotificationConfigStore(DatabasePushNotificationConfigStore):
         table_name: str = PUSH_TABLE,
         encryption_key: str | bytes | None = None,
         owner_resolver: OwnerResolver = resolve_user_scope,
-        core_to_model_conversion: Callable[
-            [str, TaskPushNotificationConfig, str, Any], PushNotificationConfigModel
-        ]
+        core_to_model_conversion: Callable[[str, TaskPushNotificationConfig, str, Any], PushNotificationConfigModel]
         | None = None,
-        model_to_core_conversion: Callable[[PushNotificationConfigModel], TaskPushNotificationConfig]
-        | None = None,
+        model_to_core_conversion: Callable[[PushNotificationConfigModel], TaskPushNotificationConfig] | None = None,
     ) -> None:
         super().__init__(
             engine,
@@ -95,9 +92,7 @@ class RollingPushNotificationConfigStore(DatabasePushNotificationConfigStore):
         await self.initialize()
         return self._configs(await self._runner.read(self._select_all, {"key": task_id}))
 
-    async def delete_info(
-        self, task_id: str, context: ServerCallContext, config_id: str | None = None
-    ) -> None:
+    async def delete_info(self, task_id: str, context: ServerCallContext, config_id: str | None = None) -> None:
         values = {"key": task_id, "config_key": config_id, "new_owner": await self._caller(context)}
         await self._runner.write(self._delete_all if config_id is None else self._delete_one, values)
 
@@ -125,9 +120,7 @@ class RollingPushNotificationConfigStore(DatabasePushNotificationConfigStore):
         return ownership.reachable_by(backend, self._table.c.owner, _NAME)
 
     def _select_all(self, backend: Backend) -> Any:
-        return select(*(self._table.c[name] for name in _COLUMNS)).where(
-            self._table.c.task_id == bindparam("key")
-        )
+        return select(*(self._table.c[name] for name in _COLUMNS)).where(self._table.c.task_id == bindparam("key"))
 
     def _select_reachable(self, backend: Backend) -> Any:
         return self._select_all(backend).where(self._reachable(backend))

@@ -138,9 +138,7 @@ class RollingTaskStore(DatabaseTaskStore):
             "owner": row[7],
             "protocol_version": row[8],
         }
-        return self.model_to_core_conversion(
-            models.build(self.task_model, {**values, **dict(content), "kind": "task"})
-        )
+        return self.model_to_core_conversion(models.build(self.task_model, {**values, **dict(content), "kind": "task"}))
 
     def _columns(self, backend: Backend) -> Sequence[Any]:
         c = self._table.c
@@ -151,9 +149,7 @@ class RollingTaskStore(DatabaseTaskStore):
         return ownership.reachable_by(backend, self._table.c.owner, _NAME)
 
     def _select(self, backend: Backend) -> Executable:
-        return select(*self._columns(backend)).where(
-            self._table.c.id == bindparam("key"), self._reachable(backend)
-        )
+        return select(*self._columns(backend)).where(self._table.c.id == bindparam("key"), self._reachable(backend))
 
     def _delete(self, backend: Backend) -> Executable:
         return delete(self._table).where(self._table.c.id == bindparam("key"), self._reachable(backend))

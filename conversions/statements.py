@@ -27,8 +27,7 @@ class Prepared:
         self._constants = compiled.params
         self._order = compiled.positiontup if compiled.positional else None
         processors = {
-            name: compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
-            for name in self._constants
+            name: compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in self._constants
         }
         self._processors = [(name, process) for name, process in processors.items() if process]
 
@@ -74,9 +73,7 @@ class Runner:
         with self._engine.connect() as connection:
             return work(connection, *arguments)
 
-    def _read(
-        self, connection: Connection, build: Callable[..., Executable], values: dict[str, Any]
-    ) -> Sequence[Any]:
+    def _read(self, connection: Connection, build: Callable[..., Executable], values: dict[str, Any]) -> Sequence[Any]:
         return self._execute(connection, build, values).all()  # type: ignore[no-any-return]
 
     def _write(self, connection: Connection, build: Callable[..., Executable], values: dict[str, Any]) -> Any:
@@ -84,9 +81,7 @@ class Runner:
         connection.commit()
         return result
 
-    def _execute(
-        self, connection: Connection, build: Callable[..., Executable], values: dict[str, Any]
-    ) -> Any:
+    def _execute(self, connection: Connection, build: Callable[..., Executable], values: dict[str, Any]) -> Any:
         # Built on first use, when the dialect knows which server it has.
         if (prepared := self._prepared.get(build)) is None:
             prepared = self._prepared[build] = Prepared(connection, build(backend_for(connection.dialect)))

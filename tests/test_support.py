@@ -129,9 +129,7 @@ async def test_pgbouncer_shares_one_backend_between_clients(database):
 
 @pytest.mark.engines("postgresql")
 def test_a_server_dies_with_the_process_that_started_it(server):
-    script = (
-        f"from tests.support.servers import *\nwith {type(server).__name__}() as s: print(s.port); input()"
-    )
+    script = f"from tests.support.servers import *\nwith {type(server).__name__}() as s: print(s.port); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script], cwd=CHECKOUT, **pipes) as owner:
         port = int(owner.stdout.readline())
@@ -156,9 +154,7 @@ def test_a_nested_run_uses_the_server_of_its_parent(server):
     assert b'"missing" does not exist' in (server.folder / "server.log").read_bytes()[logged:]
 
 
-@pytest.mark.parametrize(
-    ("ci", "code", "line"), [("", 0, "SKIPPED 1 test(s): mysql"), ("true", 1, "no skip")]
-)
+@pytest.mark.parametrize(("ci", "code", "line"), [("", 0, "SKIPPED 1 test(s): mysql"), ("true", 1, "no skip")])
 def test_a_missing_server_is_named_and_fails_ci(tmp_path, ci, code, line):
     result = nested_run("mysql", CI=ci, A2A_DB_TEST_MYSQL_BIN=str(tmp_path), A2A_DB_TEST_SERVERS="{}")
     assert result.code == code

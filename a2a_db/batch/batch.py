@@ -53,7 +53,9 @@ class Batch:
             # Locking first keeps a row that changes all the time from slipping away again.
             await self._start_writing()
             await self._lock(chosen, self.keys)
-        columns = [*self.keys, *self.job.columns(self.layout, self.kind), *filter(_present, [self.version])]
+        columns = [*self.keys, *self.job.columns(self.layout, self.kind)]
+        if self.version is not None:
+            columns.append(self.version)
         rows = [] if chosen is None else await self.session.rows(select(*columns).where(chosen, self.wanted))
         outcomes = await self.job.decide(self.session, self.layout, self.kind, rows)
         self.rows = len(rows)
@@ -107,30 +109,18 @@ class Batch:
     async def _lock(self, condition: ColumnElement[bool], columns: Sequence[Any]) -> Sequence[Any]:
         return await self.session.rows(select(*columns).where(condition).with_for_update(skip_locked=True))
 
-    async def _write(
-        self, columns: Sequence[Any], rows: Sequence[Any], outcomes: list[Outcome]
-    ) -> list[Outcome]:
+    async def _write(self, columns: Sequence[Any], rows: Sequence[Any], outcomes: list[Outcome]) -> list[Outcome]:
         """Apply the changes whose rows are as they were read. Return the outcomes that count."""
-        changing = {
-            outcome.key: row
-            for row, outcome in zip(rows, outcomes, strict=True)
-            if outcome.change is not None
-        }
+        changing = {outcome.key: row for row, outcome in zip(rows, outcomes, strict=True) if outcome.change is not None}
         if not changing:
             return outcomes
         condition = self.layout.backend.among(self.key, [key[0] for key in changing])
         width = len(self.keys)
         if self.version is None:
-            same = {
-                row[:width]
-                for row in await self._lock(condition, columns)
-                if changing.get(row[:width]) == row
-            }
+            same = {row[:width] for row in await self._lock(condition, columns) if changing.get(row[:width]) == row}
         else:
             locked = await self._lock(condition, [*self.keys, self.version])
-            same = {
-                row[:width] for row in locked if (read := changing.get(row[:width])) and read[-1] == row[-1]
-            }
+            same = {row[:width] for row in locked if (read := changing.get(row[:width])) and read[-1] == row[-1]}
         if len(same) < len(changing):
             missed = {key[0] for key in changing if key not in same}
             self.checkpoint.skipped += missed
@@ -138,10 +128,6 @@ class Batch:
         if changes := [outcome for outcome in outcomes if outcome.change is not None]:
             await self.job.apply(self.session, self.layout, self.kind, changes)
         return outcomes
-
-
-def _present(value: object) -> bool:
-    return value is not None
 
 
 def _count(tally: Tally, outcomes: Sequence[Outcome]) -> None:

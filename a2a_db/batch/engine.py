@@ -67,16 +67,12 @@ async def check_replicas(database: Database, options: BatchOptions) -> None:
 
 
 def _processes(database: Database, options: BatchOptions, rows: int) -> int:
-    if not isinstance(database.target.database, str) or (
-        database.backend.writer_pause and not options.dry_run
-    ):
+    if not isinstance(database.target.database, str) or (database.backend.writer_pause and not options.dry_run):
         return 1
     return min(options.workers or min(os.cpu_count() or 1, 2), 1 + rows // _ROWS_PER_HELPER)
 
 
-async def _share_out(
-    database: Database, layout: Layout, job: Job, ledger: Ledger, options: BatchOptions
-) -> None:
+async def _share_out(database: Database, layout: Layout, job: Job, ledger: Ledger, options: BatchOptions) -> None:
     standing = await database.read(ledger.standing)
     count = _processes(database, options, standing.planned_rows - standing.done_rows if standing else 0)
     share = replace(options, progress=None, max_rate=options.max_rate and options.max_rate / count)

@@ -84,7 +84,5 @@ async def _work(orders: Orders) -> None:
 
     async with connect(orders.target) as database:
         layout = await layouts.load(database)
-        ledger = (
-            TableLedger(layout, orders.share) if isinstance(orders.share, str) else MemoryLedger(orders.share)
-        )
+        ledger = TableLedger(layout, orders.share) if isinstance(orders.share, str) else MemoryLedger(orders.share)
         await work(database, layout, orders.job, ledger, orders.options, report)

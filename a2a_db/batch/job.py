@@ -52,9 +52,7 @@ class Job(ABC):
         """About how many bytes those columns have."""
 
     @abstractmethod
-    async def decide(
-        self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]
-    ) -> list[Outcome]:
+    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
         """One outcome for each row, in order. No row is locked yet."""
 
     @abstractmethod

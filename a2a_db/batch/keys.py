@@ -21,9 +21,7 @@ def within(table: TableInfo, bounds: Bounds) -> ColumnElement[bool]:
     return and_(true(), *([] if above is None else [key > above]), *([] if up_to is None else [key <= up_to]))
 
 
-async def cut(
-    database: Database, table: TableInfo, rows: int, last: str | None = None
-) -> AsyncIterator[Bounds]:
+async def cut(database: Database, table: TableInfo, rows: int, last: str | None = None) -> AsyncIterator[Bounds]:
     """Ranges of `rows` rows each, found by hopping along the index. The final one ends at `last`."""
     key, above = key_of(table), None
     while True:

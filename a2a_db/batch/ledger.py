@@ -104,9 +104,7 @@ class MemoryLedger(Ledger):
         self.by_number = {item.number: item for item in ranges}
 
     async def claim(self, session: Session, start: int) -> Range | None:
-        found = next(
-            (r for r in self.by_number.values() if r.number >= start and not r.checkpoint.done), None
-        )
+        found = next((r for r in self.by_number.values() if r.number >= start and not r.checkpoint.done), None)
         return found and msgspec.msgpack.decode(msgspec.msgpack.encode(found), type=Range)
 
     async def record(self, session: Session, claimed: Range) -> None:
@@ -125,9 +123,7 @@ class TableLedger(Ledger):
     def __init__(self, layout: Layout, run_id: str) -> None:
         self.table = layout.own.ranges
         self.run_id = run_id
-        self._rows = select(*self.table.c["number", "planned_rows", "checkpoint", "batches"]).filter_by(
-            run_id=run_id
-        )
+        self._rows = select(*self.table.c["number", "planned_rows", "checkpoint", "batches"]).filter_by(run_id=run_id)
 
     async def claim(self, session: Session, start: int) -> Range | None:
         c = self.table.c
@@ -137,9 +133,7 @@ class TableLedger(Ledger):
 
     async def record(self, session: Session, claimed: Range) -> None:
         # Where the engine has no row locks, the count of batches shows that another process got there first.
-        statement = update(self.table).filter_by(
-            run_id=self.run_id, number=claimed.number, batches=claimed.batches
-        )
+        statement = update(self.table).filter_by(run_id=self.run_id, number=claimed.number, batches=claimed.batches)
         values = {**_progress(claimed), "batches": claimed.batches + 1, "updated_at": session.backend.now()}
         if not await session.run(statement.values(values)):
             raise BusyError("another run of a2a-db is working on the same rows")

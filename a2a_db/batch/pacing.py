@@ -26,9 +26,7 @@ class Pacer:
         self._database = database
         self._replicas = replicas
         self._options = options
-        self._most = (
-            _MAX_ROWS if options.max_rate is None else max(1, min(_MAX_ROWS, int(options.max_rate / 4)))
-        )
+        self._most = _MAX_ROWS if options.max_rate is None else max(1, min(_MAX_ROWS, int(options.max_rate / 4)))
         self.rows = min(_MIN_ROWS * 4, self._most)
         self._next_start = self._committed_at = self._lag_checked_at = 0.0
         self._started_at = time.monotonic()
@@ -49,10 +47,7 @@ class Pacer:
 
     async def wait(self) -> None:
         await asyncio.sleep(self._next_start - time.monotonic())
-        if (
-            self._options.max_replica_lag is not None
-            and time.monotonic() - self._lag_checked_at > _LAG_INTERVAL
-        ):
+        if self._options.max_replica_lag is not None and time.monotonic() - self._lag_checked_at > _LAG_INTERVAL:
             await self._wait_for_replicas(self._options.max_replica_lag)
         self._started_at = time.monotonic()
 
@@ -61,11 +56,7 @@ class Pacer:
         while (lag := await self._lag()) > limit:
             if time.monotonic() - reported > 10:
                 reported = time.monotonic()
-                behind = (
-                    "is not replicating, or none is connected"
-                    if lag == math.inf
-                    else f"is {lag:.1f} s behind"
-                )
+                behind = "is not replicating, or none is connected" if lag == math.inf else f"is {lag:.1f} s behind"
                 log.info("Paused: a replica %s.", behind)
             await asyncio.sleep(_LAG_INTERVAL)
         self._lag_checked_at = time.monotonic()
@@ -81,9 +72,7 @@ class Pacer:
         if not (pause := session.backend.writer_pause):
             return
         last = await ledger.last_write(session)
-        idle = min(
-            time.monotonic() - self._committed_at, (last[1] - last[0]).total_seconds() if last else pause
-        )
+        idle = min(time.monotonic() - self._committed_at, (last[1] - last[0]).total_seconds() if last else pause)
         await asyncio.sleep(pause - max(idle, 0))
         await session.begin_writing()
         again = await ledger.last_write(session)

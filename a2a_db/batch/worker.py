@@ -65,9 +65,7 @@ async def work(
                     if stuck
                     else "another run has stalled"
                 )
-                raise A2ADBError(
-                    f"Gave up after {database.target.deadline:g} s: {cause}. Run again to resume."
-                )
+                raise A2ADBError(f"Gave up after {database.target.deadline:g} s: {cause}. Run again to resume.")
             start = 0
             await after_batch(None)
             await asyncio.sleep(min(0.02 + waited / 4, 1))

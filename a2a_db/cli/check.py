@@ -34,15 +34,11 @@ def check(step: str | None, quiet_period: float, agents: list[str], **batch: Any
     from a2a_db.commands.check import check
 
     batch_options = BatchOptions(progress=progress.show, **batch)
-    running.run(
-        partial(check, step=step, options=batch_options, gate=GateOptions(quiet_period, agents)), _show
-    )
+    running.run(partial(check, step=step, options=batch_options, gate=GateOptions(quiet_period, agents)), _show)
 
 
 def _show(result: Check) -> None:
-    output.line(
-        f"Checked {result.database}. Phase: {result.phase.value if result.phase else 'not expanded'}."
-    )
+    output.line(f"Checked {result.database}. Phase: {result.phase.value if result.phase else 'not expanded'}.")
     output.tallies(result.tables, "to convert")
     output.findings(result.findings)
     verdict = {0: "is safe.", 3: "is not safe yet.", 4: "is safe, except for the rows marked `decide`."}[

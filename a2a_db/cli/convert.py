@@ -12,9 +12,7 @@ from a2a_db.options import BatchOptions, GateOptions
 _converting = options.together(
     options.gating,
     click.option("--yes", is_flag=True, help="Skip the question. Every other gate still applies."),
-    click.option(
-        "--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."
-    ),
+    click.option("--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."),
     options.batching,
     options.reading,
     options.shared,
@@ -74,11 +72,7 @@ def rollback(**arguments: Any) -> None:
     _run(rollback, **arguments)
 
 
-def _run(
-    command: Any, quiet_period: float, agents: list[str], yes: bool, quarantine: bool, **batch: Any
-) -> None:
-    gate = GateOptions(
-        quiet_period, agents, yes, running.confirm if sys.stdin and sys.stdin.isatty() else None
-    )
+def _run(command: Any, quiet_period: float, agents: list[str], yes: bool, quarantine: bool, **batch: Any) -> None:
+    gate = GateOptions(quiet_period, agents, yes, running.confirm if sys.stdin and sys.stdin.isatty() else None)
     batch_options = BatchOptions(progress=progress.show, **batch)
     running.run(partial(command, options=batch_options, gate=gate, quarantine=quarantine), output.rows_result)

@@ -43,9 +43,7 @@ def demo(context: click.Context) -> None:
     with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
         url = f"sqlite:///{Path(folder, 'demo.db')}"
         asyncio.run(fill(Target(url)))
-        output.line(
-            f"A temporary database holds {TASKS} tasks as a 0.3 agent stores them, a few of them untidy."
-        )
+        output.line(f"A temporary database holds {TASKS} tasks as a 0.3 agent stores them, a few of them untidy.")
         for comment, command in _STEPS:
             click.secho(f"\n# {comment}", dim=True)
             click.secho(f"$ a2a-db {command}", fg="cyan", bold=True)

@@ -84,9 +84,7 @@ verbose = movable("-v", "--verbose", is_flag=True, help="Log each schema stateme
 shared = together(
     movable("--database-url", metavar="URL", help="The database. Default: $DATABASE_URL."),
     movable("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
-    movable(
-        "--push-notification-configs-table", "push_table", metavar="NAME", help=f"Default: {PUSH_TABLE}."
-    ),
+    movable("--push-notification-configs-table", "push_table", metavar="NAME", help=f"Default: {PUSH_TABLE}."),
     movable("--schema", metavar="NAME", help="The schema of the tables. Default: the connection's own."),
     movable(
         "--deadline",
@@ -115,9 +113,7 @@ expanding = together(
         metavar="NAME",
         help="The SDK's name for --legacy-owner.",
     ),
-    movable(
-        "--create", is_flag=True, help="Create missing tables even though the database has other A2A tables."
-    ),
+    movable("--create", is_flag=True, help="Create missing tables even though the database has other A2A tables."),
     sql,
 )
 keys = click.option(
@@ -128,9 +124,7 @@ keys = click.option(
     callback=_keys,
     help=f"A file with the key of encrypted push configs. Repeatable. Default: ${KEY_VARIABLE}.",
 )
-workers = click.option(
-    "--workers", type=click.IntRange(1, 64), metavar="N", help="Processes to use. Default: 2."
-)
+workers = click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Processes to use. Default: 2.")
 reading = together(
     keys,
     click.option(
@@ -150,9 +144,7 @@ batching = together(
         metavar="ROWS",
         help="Rows a second, for all workers together.",
     ),
-    click.option(
-        "--max-replica-lag", type=SECONDS, metavar="SECONDS", help="Pause while a replica is further behind."
-    ),
+    click.option("--max-replica-lag", type=SECONDS, metavar="SECONDS", help="Pause while a replica is further behind."),
     click.option(
         "--replica-url",
         "replica_urls",

@@ -30,16 +30,12 @@ def json(value: Any) -> None:
     click.echo(stdlib_json.dumps(msgspec.to_builtins(value), indent=2))
 
 
-def line(
-    text: str = "", *, label: str = "", colour: str | None = None, indent: int = 0, err: bool = False
-) -> None:
+def line(text: str = "", *, label: str = "", colour: str | None = None, indent: int = 0, err: bool = False) -> None:
     """Print a line, wrapped on a terminal, with `label` in bold in its first `indent` columns."""
     text, indent = printable(text), max(indent, len(label) + bool(label))
     if sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns - indent - 1, 30)
-        text = f"\n{' ' * indent}".join(
-            textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-        )
+        text = f"\n{' ' * indent}".join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
     start = click.style(label, fg=colour, bold=True) if label else ""
     click.echo(f"{start}{' ' * (indent - len(label))}{text}".rstrip(), err=err)
 
@@ -54,10 +50,7 @@ def notices(texts: Iterable[str]) -> None:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str | int]], *, right: Sequence[int] = ()) -> None:
-    cells = [
-        [f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row]
-        for row in (headings, *rows)
-    ]
+    cells = [[f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):
         padded = (

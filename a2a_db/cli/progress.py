@@ -24,11 +24,7 @@ class _Display:
     def update(self, done: int, total: int) -> None:
         now = time.monotonic()
         rate = (done - self._first) / max(now - self._started, 1e-3)
-        left = (
-            time.strftime("%H:%M:%S", time.gmtime(min((total - done) / rate, 86399)))
-            if rate > 0
-            else "--:--:--"
-        )
+        left = time.strftime("%H:%M:%S", time.gmtime(min((total - done) / rate, 86399))) if rate > 0 else "--:--:--"
         text = f"{done:,} of {total:,} rows, {rate:,.0f} a second, {left} left"
         if not sys.stderr.isatty():
             if now - self._logged >= _LOG_INTERVAL:

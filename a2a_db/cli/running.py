@@ -36,9 +36,7 @@ def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) ->
         _fail(error, given)
     except Exception as error:
         # The message of an unforeseen error could quote a row or a password, so only its type is shown.
-        problem = A2ADBError(
-            f"Unexpected {type(error).__name__}. Running again is safe; -v shows where it arose."
-        )
+        problem = A2ADBError(f"Unexpected {type(error).__name__}. Running again is safe; -v shows where it arose.")
         _fail(problem.with_traceback(error.__traceback__), given)
     finally:
         progress.close()
@@ -110,9 +108,7 @@ def _fail(error: A2ADBError, given: dict[str, Any]) -> NoReturn:
             nl=False,
         )
     if given.get("as_json"):
-        output.json(
-            {"error": str(error), "exit_code": error.exit_code, "findings": getattr(error, "findings", [])}
-        )
+        output.json({"error": str(error), "exit_code": error.exit_code, "findings": getattr(error, "findings", [])})
     label = click.style("Not safe yet:" if error.exit_code == 3 else "Error:", fg="red", bold=True)
     click.echo(f"{label} {output.printable(str(error), keep=chr(10))}", err=True)
     sys.exit(error.exit_code)

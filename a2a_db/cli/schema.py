@@ -74,9 +74,7 @@ def run_expand(revision: str) -> None:
 
 @click.command(context_settings=_RELATIVE)
 @click.argument("revision", default="base", callback=_revision)
-@click.option(
-    "--force", is_flag=True, help="Go on although owners or events would be dropped, or 1.x was just active."
-)
+@click.option("--force", is_flag=True, help="Go on although owners or events would be dropped, or 1.x was just active.")
 @options.sql
 @options.keys
 @options.shared
@@ -107,9 +105,7 @@ def _show_changes(result: SchemaResult) -> None:
     for change in result.changes:
         output.line(change, label="done", colour="green")
     revisions = ", ".join(map(_stamp, result.revisions)) or "base"
-    output.line(
-        f"{result.database} is at {revisions}." + ("" if result.changes else " Nothing needed changing.")
-    )
+    output.line(f"{result.database} is at {revisions}." + ("" if result.changes else " Nothing needed changing."))
     output.notices(result.notices)
     output.next_step(result.next_step)
 
@@ -120,9 +116,7 @@ def _stamp(revision: str) -> str:
 
 @click.command()
 @click.option("--check", is_flag=True, help="Exit 3 unless the named tables are really ready for 1.x.")
-@click.option(
-    "--wait", type=options.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check."
-)
+@click.option("--wait", type=options.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check.")
 @options.shared
 def current(check: bool, wait: float | None) -> None:
     """Print the schema's revision.
@@ -141,9 +135,7 @@ def current(check: bool, wait: float | None) -> None:
                 raise
             raise NotSafeError(str(error)) from None
         if (check or wait is not None) and not result.ready:
-            raise NotSafeError(
-                f"{result.database} lacks {', '.join(result.missing) or 'usable tables'}. Run `a2a-db`."
-            )
+            raise NotSafeError(f"{result.database} lacks {', '.join(result.missing) or 'usable tables'}. Run `a2a-db`.")
         return result
 
     running.run(look, _show_current)
@@ -154,9 +146,7 @@ def _show_current(result: Current) -> None:
     for revision in result.revisions:
         output.line(_stamp(revision))
     if result.missing and result.revisions:
-        output.line(
-            f"the schema lacks {', '.join(result.missing)}.", label="Whatever the stamp says,", err=True
-        )
+        output.line(f"the schema lacks {', '.join(result.missing)}.", label="Whatever the stamp says,", err=True)
     elif not result.revisions:
         output.line(f"No revision is stamped in {result.database}.", err=True)
     elif HEAD not in result.revisions:

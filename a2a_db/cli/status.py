@@ -45,21 +45,14 @@ def _show(result: Status) -> None:
     )
     field(
         "Schema",
-        f"{', '.join(result.revisions) or 'no stamp'}, {completeness}"
-        + ", refuses inserts from 0.3" * result.guarded,
+        f"{', '.join(result.revisions) or 'no stamp'}, {completeness}" + ", refuses inserts from 0.3" * result.guarded,
     )
-    fleet = Counter(
-        (i.sdk_version, i.write_format) for i in {i.process: i for i in result.instances}.values()
-    )
-    described = (
-        f"{count} on a2a-sdk {version} writing {label}" for (version, label), count in sorted(fleet.items())
-    )
+    fleet = Counter((i.sdk_version, i.write_format) for i in {i.process: i for i in result.instances}.values())
+    described = (f"{count} on a2a-sdk {version} writing {label}" for (version, label), count in sorted(fleet.items()))
     field("Instances", ", ".join(described) or "none seen (only the rolling stores report)")
     field(
         "Originals",
-        f"{result.originals:,} saved, of which {result.quarantined:,} quarantined rows"
-        if result.originals
-        else "none",
+        f"{result.originals:,} saved, of which {result.quarantined:,} quarantined rows" if result.originals else "none",
     )
     for job in result.unfinished:
         field(
@@ -71,9 +64,7 @@ def _show(result: Status) -> None:
         for name, c in result.tables.items()
     ]
     if rows:
-        output.table(
-            ["table", "rows", "1.0", "0.3", "unowned", "last written by 0.3"], rows, right=range(1, 6)
-        )
+        output.table(["table", "rows", "1.0", "0.3", "unowned", "last written by 0.3"], rows, right=range(1, 6))
     if any(counts.estimated for counts in result.tables.values()):
         output.line("~ is an estimate from a sample. `a2a-db check` counts exactly.", indent=2)
     output.findings(result.findings)

@@ -96,9 +96,7 @@ def _of_rows(layout: Layout, rows: Run) -> list[Finding]:
     )
 
 
-async def _of_writers(
-    database: Database, layout: Layout, gate: GateOptions, backwards: bool
-) -> list[Finding]:
+async def _of_writers(database: Database, layout: Layout, gate: GateOptions, backwards: bool) -> list[Finding]:
     findings = [f for f in await agents.ask(gate.agents) if not (backwards and f.code == agents.OLD_CARD)]
     kinds, label = (layout.row_kinds, V10) if backwards else (layout.contractible_kinds, V03)
     async with watching(database, layout, kinds, v10=backwards) as watch:
@@ -112,13 +110,7 @@ async def _of_writers(
 
 def _advice(step: str, findings: list[Finding], finished: bool, rows: Run) -> str:
     if finished and not any(tally.changed for tally in rows.tallies.values()):
-        return (
-            "Run `a2a-db owners assign`." if rows.total("unowned") else "None: the move to 1.x is complete."
-        )
+        return "Run `a2a-db owners assign`." if rows.total("unowned") else "None: the move to 1.x is complete."
     command = "a2a-db" if step == "expand" else f"a2a-db {step}"
-    first = (
-        "Redeploy as described above, take"
-        if any(f.code == "unswitched-writer" for f in findings)
-        else "Take"
-    )
+    first = "Redeploy as described above, take" if any(f.code == "unswitched-writer" for f in findings) else "Take"
     return f"Run `{command}`." if step == "migrate" else f"{first} a backup, then run `{command}`."

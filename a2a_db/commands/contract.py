@@ -24,9 +24,7 @@ from a2a_db.schema.layout import Layout
 
 log = logging.getLogger(__name__)
 
-_QUESTION = (
-    "An idle 0.3 instance leaves no trace, and cannot read 1.0 rows. Is every 0.3 instance gone for good?"
-)
+_QUESTION = "An idle 0.3 instance leaves no trace, and cannot read 1.0 rows. Is every 0.3 instance gone for good?"
 
 
 async def contract(
@@ -66,11 +64,7 @@ async def contract(
                 for kind in layout.row_kinds
                 if kind not in run.tallies
             ],
-            next_step="Run it without --dry-run."
-            if options.dry_run
-            else DECIDE
-            if undecided(tables)
-            else advice,
+            next_step="Run it without --dry-run." if options.dry_run else DECIDE if undecided(tables) else advice,
         )
 
 
@@ -135,15 +129,11 @@ class _Contraction:
         layout = await switching.switch(database, self.layout, {Phase.CONTRACTING}, self.way_back)
         await switching.match_guard_to_phase(database)
         aftermath = f"The phase is {layout.phase and layout.phase.value} again."
-        if layout.phase is self.way_back and any(
-            f.code in (writers.OLD_WRITER, agents.OLD_CARD) for f in findings
-        ):
+        if layout.phase is self.way_back and any(f.code in (writers.OLD_WRITER, agents.OLD_CARD) for f in findings):
             log.info("A 0.3 instance is alive. Converting the 1.0 rows back, so that it can read them.")
             job = Rollback(self.job.keys, self.job.zone, leftovers=True)
             run = await engine.run(database, layout, job, self.options)
             await writers.let_stores_switch(database, layout, self.gate.quiet_period)
             await switching.sweep(database, layout, job, replace(self.options, progress=None), run)
-            aftermath += (
-                f" {sum(tally.changed for tally in run.tallies.values()):,} rows were converted back to 0.3."
-            )
+            aftermath += f" {sum(tally.changed for tally in run.tallies.values()):,} rows were converted back to 0.3."
         raise GateRefusedError(findings, aftermath)

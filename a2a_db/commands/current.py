@@ -48,9 +48,7 @@ async def _look(target: Target) -> Current:
     async with connect(target) as database:
         layout = await database.read(lambda session: look(session, target.tables))
         # A push config table that is missing beside others of its kind was probably named wrongly.
-        misnamed = Kind.PUSH not in layout.tables and (
-            layout.others[Kind.PUSH] or Kind.PUSH in layout.foreign
-        )
+        misnamed = Kind.PUSH not in layout.tables and (layout.others[Kind.PUSH] or Kind.PUSH in layout.foreign)
         usable = Kind.TASKS in layout.tables and "context_id" in layout.tables[Kind.TASKS].columns
         missing = layout.missing()
         ready = usable and not layout.missing_columns() and not layout.missing_indexes() and not misnamed

@@ -21,9 +21,7 @@ async def fill(target: Target) -> None:
     # Some frameworks wrote local time with no zone, and some sent text where base64 belongs.
     for row in rows[:3]:
         row["status"]["timestamp"] = "2025-07-02 18:43:53"
-    rows[3]["history"][0]["parts"].append(
-        {"kind": "file", "file": {"bytes": "a,b\n1,2", "mimeType": "text/csv"}}
-    )
+    rows[3]["history"][0]["parts"].append({"kind": "file", "file": {"bytes": "a,b\n1,2", "mimeType": "text/csv"}})
     hook = {"id": "hook", "url": "https://example.com/a2a"}
     configs = [
         {"task_id": row["id"], "config_id": "hook", "config_data": codec.dumps(push_configs.to_v03(hook))}

@@ -29,19 +29,13 @@ async def downgrade(
         goal, kept = await _pass_gates(database, layout, revision, force, options or BatchOptions())
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
         after = await layouts.load(database)
-        notices = (
-            [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
-        )
+        notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
         if _neighbours(layout):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
         advice = (
-            "None: the schema is that of 0.3."
-            if goal == revisions.BASE
-            else "`a2a-db downgrade` removes the rest."
+            "None: the schema is that of 0.3." if goal == revisions.BASE else "`a2a-db downgrade` removes the rest."
         )
-        return SchemaResult(
-            database.address, after.stamps, changes, notices, f"{advice} `a2a-db` expands it again."
-        )
+        return SchemaResult(database.address, after.stamps, changes, notices, f"{advice} `a2a-db` expands it again.")
 
 
 async def downgrade_script(
@@ -50,9 +44,7 @@ async def downgrade_script(
     """The same as a script. The gates apply when it is written, and it repeats the one on 1.0 rows."""
     if ":" not in revision:
         async with connect(target) as database:
-            await _pass_gates(
-                database, await layouts.load(database), revision, force, options or BatchOptions()
-            )
+            await _pass_gates(database, await layouts.load(database), revision, force, options or BatchOptions())
 
     def planner_for(end: str) -> Planner:
         def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
@@ -89,9 +81,7 @@ def _goal(layout: Layout, revision: str) -> str:
 
 
 def _neighbours(layout: Layout) -> bool:
-    return any(
-        "owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS]
-    )
+    return any("owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS])
 
 
 def _unwanted(layout: Layout, goal: str) -> shape.Additions:

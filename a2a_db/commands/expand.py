@@ -54,9 +54,7 @@ async def expand_script(
     target: Target, revision: str = "head", *, legacy_owner: str | None = None, create: bool = False
 ) -> str:
     """The same as a script for the engine's own client. `from:to` writes one without connecting."""
-    return await script.write(
-        target, revision, lambda end: _planner(end, legacy_owner, create), unseen=revisions.BASE
-    )
+    return await script.write(target, revision, lambda end: _planner(end, legacy_owner, create), unseen=revisions.BASE)
 
 
 def _planner(revision: str, owner: str | None, create: bool) -> Planner:

@@ -23,9 +23,7 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
         await preflight.require(database, layout, options)
         if not options.dry_run:
             layout = await with_bookkeeping(database, layout)
-        run = await engine.run(
-            database, layout, Migrate(options.encryption_keys, options.assume_timezone), options
-        )
+        run = await engine.run(database, layout, Migrate(options.encryption_keys, options.assume_timezone), options)
         if not options.dry_run:
             layout = await move_phase(database, layout, {Phase.EXPANDED}, Phase.COMPAT)
         return RowsResult(

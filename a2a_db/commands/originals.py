@@ -82,9 +82,7 @@ async def show_originals(
     async with connect(target) as database:
         layout = await layouts.load(database)
         shown = []
-        async for original in restore.each(
-            database, layout, await _chosen(database, layout, [task_id], False)
-        ):
+        async for original in restore.each(database, layout, await _chosen(database, layout, [task_id], False)):
             content = list(original.content)
             if original.kind is Kind.PUSH and encryption_keys:
                 try:
@@ -119,12 +117,8 @@ async def restore_originals(
     async with connect(target) as database:
         layout = await layouts.load(database, expanded=True)
         result = Handled(0, "`a2a-db check` says whether 1.x can read the restored rows.")
-        async for original in restore.each(
-            database, layout, await _chosen(database, layout, task_ids, everything)
-        ):
-            put_back = partial(
-                restore.restore, layout=layout, original=original, keys=encryption_keys, force=force
-            )
+        async for original in restore.each(database, layout, await _chosen(database, layout, task_ids, everything)):
+            put_back = partial(restore.restore, layout=layout, original=original, keys=encryption_keys, force=force)
             if why := await database.write(put_back):
                 result.refused["/".join(original.key)] = why
             else:
@@ -147,39 +141,29 @@ async def purge_originals(
         chosen = await _chosen(database, layout, task_ids, everything or (orphans and not task_ids))
         if orphans:
             chosen &= c.replaced_by.is_not(None)
-        elif not force and (
-            only_copies := await count_originals(database, layout, chosen & c.replaced_by.is_(None))
-        ):
+        elif not force and (only_copies := await count_originals(database, layout, chosen & c.replaced_by.is_(None))):
             raise NotSafeError(
                 f"{only_copies:,} of these are quarantined rows, which exist nowhere else. Use --force to delete them."
             )
         result = Handled(0, "`a2a-db originals list` shows what is left.")
-        page = (
-            originals.of_agent(layout, c.id, c.task_id, c.config_id).where(chosen).order_by(c.id).limit(200)
-        )
+        page = originals.of_agent(layout, c.id, c.task_id, c.config_id).where(chosen).order_by(c.id).limit(200)
         rows = await database.query(page) if ORIGINALS in layout.bookkeeping else ()
         while rows:
-            alive = (
-                await _existing_rows(database, layout, [row.task_id for row in rows]) if orphans else set()
-            )
+            alive = await _existing_rows(database, layout, [row.task_id for row in rows]) if orphans else set()
             if ids := [row.id for row in rows if (row.task_id, row.config_id) not in alive]:
                 result.count += await database.write(partial(originals.remove, layout=layout, ids=ids))
             rows = await database.query(page.where(c.id > rows[-1].id))
         return result
 
 
-async def _chosen(
-    database: Database, layout: Layout, task_ids: Sequence[str], everything: bool
-) -> ColumnElement[bool]:
+async def _chosen(database: Database, layout: Layout, task_ids: Sequence[str], everything: bool) -> ColumnElement[bool]:
     if everything == bool(task_ids):
         raise UsageError("Give either task ids or --all.")
     digest = layout.own.originals.c.task_digest
     for task_id in task_ids:
         if not await count_originals(database, layout, digest == originals.task_digest(layout, task_id)):
             raise A2ADBError(f"No original is saved for the task {task_id!r}. See `a2a-db originals list`.")
-    return (
-        true() if everything else digest.in_([originals.task_digest(layout, task_id) for task_id in task_ids])
-    )
+    return true() if everything else digest.in_([originals.task_digest(layout, task_id) for task_id in task_ids])
 
 
 async def _existing_rows(database: Database, layout: Layout, task_ids: list[str]) -> set[tuple[Any, ...]]:

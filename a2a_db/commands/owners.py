@@ -65,9 +65,7 @@ async def count_owners(target: Target) -> Owners:
         owners.sort(key=lambda entry: (entry.owner is not None, -entry.tasks, entry.owner or ""))
         unowned = bool(owners) and owners[0].owner is None
         advice = (
-            "`a2a-db owners assign` gives the unowned rows an owner."
-            if unowned
-            else "None: every row has an owner."
+            "`a2a-db owners assign` gives the unowned rows an owner." if unowned else "None: every row has an owner."
         )
         return Owners(database.address, owners, advice)
 
@@ -92,9 +90,7 @@ async def assign_owners(
             await engine.check_replicas(database, options)
             source: OwnerSource
             if from_csv is not None:
-                source = await owner_list.stage(
-                    database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder)
-                )
+                source = await owner_list.stage(database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder))
             else:
                 source = FromMetadata(from_metadata or "") if everyone is None else Everyone(everyone)
             changes = []
@@ -105,9 +101,9 @@ async def assign_owners(
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
             run = await engine.run(database, layout, AssignOwners(source, overwrite), options)
             unknown = source.unknown_ids if isinstance(source, owner_list.FromList) else 0
-            notices = [ANONYMOUS_NOTICE] * (everyone == "") + [
-                f"{unknown:,} ids in the file match no task."
-            ] * bool(unknown)
+            notices = [ANONYMOUS_NOTICE] * (everyone == "") + [f"{unknown:,} ids in the file match no task."] * bool(
+                unknown
+            )
             return AssignResult(
                 command="owners assign",
                 database=database.address,

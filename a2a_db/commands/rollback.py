@@ -54,9 +54,7 @@ async def rollback(
         unreadable = undecided(tables) - sum(
             t.problems[Note.ID_TAKEN].count for t in tables.values() if Note.ID_TAKEN in t.problems
         )
-        verdict = (
-            f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
-        )
+        verdict = f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
         advice = (
             DECIDE
             if undecided(tables)
@@ -95,9 +93,7 @@ async def _roll_back(
             await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, way_back)
             if way_back is Phase.CONTRACTED:
                 await switching.match_guard_to_phase(database)
-            raise GateRefusedError(
-                findings, f"The phase is {way_back.value}{' again' * (way_back is before)}."
-            )
+            raise GateRefusedError(findings, f"The phase is {way_back.value}{' again' * (way_back is before)}.")
 
     await writers.let_stores_switch(database, layout, gate.quiet_period)
     async with watching(database, layout, layout.row_kinds, v10=True) as watch:
@@ -110,9 +106,7 @@ async def _roll_back(
     if (await switching.sweep(database, layout, job, options, run))[1].count:
         _, late = await switching.sweep(database, layout, job, options, run)
         # The rows are no longer all 1.0, so `contracted` would not be true.
-        await refuse_if(
-            writers.unswitched_writer(late, V10), Phase.CONTRACTING if before.writes_v10 else before
-        )
+        await refuse_if(writers.unswitched_writer(late, V10), Phase.CONTRACTING if before.writes_v10 else before)
     layout = await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, Phase.COMPAT)
     if layout.phase in switching.V10_PHASES:
         raise PhaseChangedError(job.name, layout.phase)
@@ -121,9 +115,7 @@ async def _roll_back(
 
 async def _return_quarantined(database: Database, layout: Layout, job: Rollback, run: engine.Run) -> None:
     c = layout.own.originals.c
-    async for original in restore.each(
-        database, layout, c.replaced_by.is_(None) & (c.saved_by == Contract.name)
-    ):
+    async for original in restore.each(database, layout, c.replaced_by.is_(None) & (c.saved_by == Contract.name)):
         tally = run.tallies[original.kind]
         problem = job.unreadable_by_v03(original)
         if problem and job.quarantine:

@@ -88,9 +88,7 @@ async def status(target: Target) -> Status:
             tables={layout.name(kind): count for kind, count in counts.items()},
             instances=instances,
             originals=await losses.count_originals(database, layout),
-            quarantined=await losses.count_originals(
-                database, layout, layout.own.originals.c.replaced_by.is_(None)
-            ),
+            quarantined=await losses.count_originals(database, layout, layout.own.originals.c.replaced_by.is_(None)),
             unfinished=await _unfinished(database, layout),
             findings=sorted(findings, key=lambda finding: list(Level).index(finding.level)),
             next_step=steps.advice(layout.phase),

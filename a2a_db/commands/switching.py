@@ -33,9 +33,7 @@ def announce_backup(layout: Layout) -> None:
 def confirm(gate: GateOptions, question: str) -> None:
     if gate.yes or (gate.confirm and gate.confirm(question)):
         return
-    remedy = (
-        "Run again when it is so." if gate.confirm else "With no terminal to ask on, pass --yes if it is so."
-    )
+    remedy = "Run again when it is so." if gate.confirm else "With no terminal to ask on, pass --yes if it is so."
     raise GateRefusedError(
         [Finding(Level.BLOCKER, "not-confirmed", f"Not confirmed: {question}", remedy)],
         "Nothing was changed.",
@@ -52,9 +50,7 @@ async def switch(database: Database, layout: Layout, sources: set[Phase], phase:
     """Move the phase, and see out the opposite run: deleting its checkpoints waits for its batches in flight."""
     layout = await move_phase(database, layout, sources, phase)
     opposite = Rollback.name if phase.writes_v10 else Contract.name
-    await database.write(
-        lambda s: s.run(delete(layout.own.ranges).filter_by(tasks_table=layout.scope, job=opposite))
-    )
+    await database.write(lambda s: s.run(delete(layout.own.ranges).filter_by(tasks_table=layout.scope, job=opposite)))
     return layout
 
 

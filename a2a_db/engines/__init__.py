@@ -20,9 +20,7 @@ _MODULES = {
 @cache
 def backend_named(name: str) -> Backend:
     if name not in _MODULES:
-        raise UsageError(
-            "The database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///."
-        )
+        raise UsageError("The database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///.")
     backend: Backend = import_module(f"{__name__}.{_MODULES[name]}").BACKEND
     return backend
 

@@ -161,9 +161,7 @@ class Backend(ABC):
         """Update many rows. Each holds its `keys`, then its `columns`; JSON is given as bytes."""
 
     @abstractmethod
-    async def insert_rows(
-        self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values
-    ) -> None:
+    async def insert_rows(self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
         """Insert many rows, with values as in `update_rows`."""
 
     def largest_row(self, session: Session) -> int:

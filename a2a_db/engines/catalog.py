@@ -69,9 +69,7 @@ class TableInfo:
         return table(self.name, *columns, schema=self.schema)
 
     def index_on(self, columns: Sequence[str]) -> IndexInfo | None:
-        return next(
-            (index for index in self.indexes if index.valid and index.columns == tuple(columns)), None
-        )
+        return next((index for index in self.indexes if index.valid and index.columns == tuple(columns)), None)
 
 
 class Catalog(ABC):

@@ -46,11 +46,7 @@ def _unwrap(text: str) -> str:
 def _decode(text: str) -> bytes | None:
     """Decode either alphabet, padded or not, but only what an encoder could have written."""
     body = text.rstrip("=")
-    if (
-        not body
-        or len(text) - len(body) > 2
-        or (("-" in body or "_" in body) and ("+" in body or "/" in body))
-    ):
+    if not body or len(text) - len(body) > 2 or (("-" in body or "_" in body) and ("+" in body or "/" in body)):
         return None
     body = body.replace("-", "+").replace("_", "/")
     try:

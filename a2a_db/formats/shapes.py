@@ -98,9 +98,7 @@ def v03_reads_task(task: TaskJson) -> bool:
             and isinstance(metadata, dict | None)
             and all(message["role"] in ("user", "agent") and "messageId" in message for message in messages)
             and all("artifactId" in artifact for artifact in artifacts or ())
-            and all(
-                part["kind"] in part for holder in (*messages, *(artifacts or ())) for part in holder["parts"]
-            )
+            and all(part["kind"] in part for holder in (*messages, *(artifacts or ())) for part in holder["parts"])
         )
     except (KeyError, TypeError, AttributeError):
         return False
@@ -120,9 +118,7 @@ def _check_values(values: Iterable[Any], depth: int, notes: set[Note]) -> bool:
         if kind is str:
             continue
         if kind is dict or kind is list:
-            if depth > MAX_NESTING or not _check_values(
-                value.values() if kind is dict else value, depth + 1, notes
-            ):
+            if depth > MAX_NESTING or not _check_values(value.values() if kind is dict else value, depth + 1, notes):
                 shallow = False
         elif kind is int and not -(2**53) <= value <= 2**53:
             if abs(value) > sys.float_info.max:

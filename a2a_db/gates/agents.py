@@ -23,9 +23,7 @@ def parse(text: str) -> httpx.URL:
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
-        raise UsageError(
-            "--agent takes the URL of an agent or of its card, such as http://agent.internal:8000."
-        )
+        raise UsageError("--agent takes the URL of an agent or of its card, such as http://agent.internal:8000.")
     return url
 
 
@@ -65,13 +63,9 @@ async def _ask_address(url: httpx.URL, address: str, shown: str) -> Finding | No
 
 
 async def _fetch_card(url: httpx.URL, address: str) -> object:
-    paths = (
-        [url.path] if url.path.endswith(".json") else [url.path.rstrip("/") + path for path in _CARD_PATHS]
-    )
+    paths = [url.path] if url.path.endswith(".json") else [url.path.rstrip("/") + path for path in _CARD_PATHS]
     # With a proxy or a redirect, the answer might not come from this address.
-    async with httpx.AsyncClient(
-        transport=httpx.AsyncHTTPTransport(), trust_env=False, timeout=_TIMEOUT
-    ) as client:
+    async with httpx.AsyncClient(transport=httpx.AsyncHTTPTransport(), trust_env=False, timeout=_TIMEOUT) as client:
         for path in paths:
             request = url.copy_with(host=address, path=path)
             as_named = {"headers": {"Host": url.netloc.decode()}, "extensions": {"sni_hostname": url.host}}

@@ -54,16 +54,14 @@ def of_schema(layout: Layout) -> Iterator[Finding]:
         )
     for table_name, privileges in AGENT_PRIVILEGES.items():
         table_sql = next(table for table in layout.own.all() if table.name == table_name)
-        if table_name in layout.bookkeeping and (
-            grants := plan.missing_grants(layout, ddl, table_sql, privileges)
-        ):
+        if table_name in layout.bookkeeping and (grants := plan.missing_grants(layout, ddl, table_sql, privileges)):
             message = f"A role that writes tasks lacks rights on {table_name}, which the rolling stores need."
             yield Finding(Level.WARNING, "agent-privileges", message, f"Run: {'; '.join(grants)};")
     if waiting := [agent.tasks_table for agent in layout.push_sharers if not agent.phase.writes_v10]:
-        message = f"{layout.name(Kind.PUSH)} is shared with the agent of {', '.join(waiting)}, so it stays in the 0.3 format."
-        yield Finding(
-            Level.INFO, "shared-push-table", message, "It is converted when the last of them is contracted."
+        message = (
+            f"{layout.name(Kind.PUSH)} is shared with the agent of {', '.join(waiting)}, so it stays in the 0.3 format."
         )
+        yield Finding(Level.INFO, "shared-push-table", message, "It is converted when the last of them is contracted.")
 
 
 async def of_server(database: Database, layout: Layout, level: Level) -> list[Finding]:
@@ -88,7 +86,9 @@ async def of_server(database: Database, layout: Layout, level: Level) -> list[Fi
                 )
             )
         if holders:
-            message = f"A change of the schema would have to wait for the transaction of {', '.join(list(holders)[:5])}."
+            message = (
+                f"A change of the schema would have to wait for the transaction of {', '.join(list(holders)[:5])}."
+            )
             findings.append(
                 Finding(
                     Level.BLOCKER if layout.missing() and level is Level.BLOCKER else Level.WARNING,
@@ -109,18 +109,14 @@ async def of_server(database: Database, layout: Layout, level: Level) -> list[Fi
 
 def of_fleet(instances: Sequence[Instance]) -> Iterator[Finding]:
     old = {
-        i.sdk_version
-        for i in instances
-        if tuple(map(int, re.findall(r"\d+", i.sdk_version)[:3])) < _RECOMMENDED_SDK
+        i.sdk_version for i in instances if tuple(map(int, re.findall(r"\d+", i.sdk_version)[:3])) < _RECOMMENDED_SDK
     }
     if old:
         message = f"Instances run a2a-sdk {', '.join(sorted(old))}, which beside 0.3 can lose a turn or revive a finished task."
         yield Finding(Level.WARNING, "old-sdk", message, "Deploy a2a-sdk 1.4.1 or later.")
 
 
-def of_rows(
-    layout: Layout, *, unowned: int, v03: int, old_configs: int, estimated: bool
-) -> Iterator[Finding]:
+def of_rows(layout: Layout, *, unowned: int, v03: int, old_configs: int, estimated: bool) -> Iterator[Finding]:
     about = "about " if estimated else ""
     if old_configs and layout.phase in (None, Phase.EXPANDED, Phase.COMPAT):
         message = f"A 1.x instance sends 1.0 payloads to every webhook, including those of {about}{old_configs:,} push configs in the 0.3 format."
@@ -138,9 +134,7 @@ def of_rows(
         if count
     ]
     remedies = [
-        command
-        for count, command in ((unowned, "`a2a-db owners assign`"), (v03, "`a2a-db contract`"))
-        if count
+        command for count, command in ((unowned, "`a2a-db owners assign`"), (v03, "`a2a-db contract`")) if count
     ]
     if reasons:
         message = f"The agent needs a2a_db.conversions: {' and '.join(reasons)}."

@@ -28,8 +28,7 @@ async def of_downgrade(
     if rows is not None:
         # By content, and by label for the rows whose content cannot be read here.
         by_label = [
-            await keys.count(database, layout.tables[k], labelled(layout.tables[k], v10=True))
-            for k in layout.row_kinds
+            await keys.count(database, layout.tables[k], labelled(layout.tables[k], v10=True)) for k in layout.row_kinds
         ]
         if count := max(rows.total(V10) + rows.total(MIXED), sum(by_label)):
             message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
@@ -60,10 +59,10 @@ async def of_downgrade(
             )
         )
     if layout.phase and unwanted.columns and await _recently_written(database, layout):
-        message = f"1.x seems to have been at work in the last {EXPIRY / 60:g} minutes, and fails without these columns."
-        findings.append(
-            Finding(level, "1.x-active", message, "Finish the deploy of 0.3, then wait or use --force.")
+        message = (
+            f"1.x seems to have been at work in the last {EXPIRY / 60:g} minutes, and fails without these columns."
         )
+        findings.append(Finding(level, "1.x-active", message, "Finish the deploy of 0.3, then wait or use --force."))
     return findings
 
 
@@ -85,8 +84,6 @@ async def count_originals(
     if ORIGINALS not in layout.bookkeeping:
         return 0
     statement = (
-        select(func.count()).select_from(layout.own.originals)
-        if everyone
-        else originals.of_agent(layout, func.count())
+        select(func.count()).select_from(layout.own.originals) if everyone else originals.of_agent(layout, func.count())
     )
     return int((await database.query(statement.where(true() if condition is None else condition)))[0][0])

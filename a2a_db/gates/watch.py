@@ -40,9 +40,7 @@ def written_by_v03(label: str | None, last_updated: Any, timestamp: Any) -> bool
 class Watch:
     """Keeps a hash of each row in a temporary file, range by range, so that memory stays flat."""
 
-    def __init__(
-        self, database: Database, layout: Layout, kinds: Sequence[Kind], v10: bool, file: IO[bytes]
-    ) -> None:
+    def __init__(self, database: Database, layout: Layout, kinds: Sequence[Kind], v10: bool, file: IO[bytes]) -> None:
         self._database, self._layout, self._kinds, self._v10, self._file = database, layout, kinds, v10, file
         # For each range: where its hashes are in the file, and how many.
         self._seen: dict[tuple[Kind, keys.Bounds], tuple[int, int]] = {}
@@ -84,15 +82,11 @@ class Watch:
             ]
         else:
             columns = [null().label("last_updated"), null().label("stamp"), *c[KEYS[kind]], c.config_data]
-        return select(c.protocol_version, *columns).where(
-            keys.within(table, bounds), labelled(table, v10=self._v10)
-        )
+        return select(c.protocol_version, *columns).where(keys.within(table, bounds), labelled(table, v10=self._v10))
 
 
 @asynccontextmanager
-async def watching(
-    database: Database, layout: Layout, kinds: Sequence[Kind], *, v10: bool
-) -> AsyncIterator[Watch]:
+async def watching(database: Database, layout: Layout, kinds: Sequence[Kind], *, v10: bool) -> AsyncIterator[Watch]:
     """A watch on the rows that are labelled 1.0, or on those that are not."""
     with tempfile.TemporaryFile() as file:
         yield Watch(database, layout, kinds, v10, file)

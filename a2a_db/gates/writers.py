@@ -76,9 +76,7 @@ async def let_stores_switch(database: Database, layout: Layout, quiet_period: fl
         await asyncio.sleep(SWITCH_TIME - await seconds_in_phase(database, layout))
 
 
-async def unswitched_stores(
-    database: Database, layout: Layout, kinds: list[Kind], label: str
-) -> list[Finding]:
+async def unswitched_stores(database: Database, layout: Layout, kinds: list[Kind], label: str) -> list[Finding]:
     """Rolling stores whose heartbeat since the switch still says `label`. An idle one has none."""
     since_switch = await seconds_in_phase(database, layout) - SWITCH_TIME
     return [

@@ -55,13 +55,9 @@ class ContentJob(Job):
 
     def size(self, layout: Layout, kind: Kind) -> Expression:
         measure = layout.backend.json_size if kind is Kind.TASKS else func.length
-        return reduce(
-            add, (func.coalesce(measure(layout.tables[kind].sql.c[name]), 0) for name in CONTENT[kind])
-        )
+        return reduce(add, (func.coalesce(measure(layout.tables[kind].sql.c[name]), 0) for name in CONTENT[kind]))
 
-    async def decide(
-        self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]
-    ) -> list[Outcome]:
+    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
         form, largest = FORMATS[kind](self.keys, self.zone), session.backend.largest_row(session)
         saved = await self.originals_for(session, layout, rows)
         outcomes = []
@@ -85,16 +81,12 @@ class ContentJob(Job):
         return {}
 
     @abstractmethod
-    def judge(
-        self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]
-    ) -> Change | None: ...
+    def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None: ...
 
     @abstractmethod
     def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome: ...
 
-    def rewrite(
-        self, form: RowFormat, row: Row, parsed: Parsed, value: Any, label: str, *, exact: bool
-    ) -> Change:
+    def rewrite(self, form: RowFormat, row: Row, parsed: Parsed, value: Any, label: str, *, exact: bool) -> Change:
         """New content for a row, with its original unless converting back gives exactly that."""
         change = Change(label, parsed.last_updated, form.dump(row, parsed, value))
         if not exact:
@@ -119,9 +111,7 @@ class ContentJob(Job):
 def row_columns(layout: Layout, kind: Kind) -> list[Expression]:
     """What `as_rows` takes after the key. Before expand, the new columns read as NULL."""
     c = layout.tables[kind].sql.c
-    added = [
-        c[name] if name in c else null().label(name) for name in ("owner", "protocol_version", "last_updated")
-    ]
+    added = [c[name] if name in c else null().label(name) for name in ("owner", "protocol_version", "last_updated")]
     if kind is Kind.PUSH:
         return [*added, c.config_data]
     return [*added, *(layout.backend.json_text(c[name]).label(f"{name}_text") for name in CONTENT[kind])]
@@ -130,9 +120,7 @@ def row_columns(layout: Layout, kind: Kind) -> list[Expression]:
 def as_rows(kind: Kind, rows: Sequence[Any]) -> list[Row]:
     width = len(KEYS[kind])
     end = width + 3 + len(CONTENT[kind])
-    return [
-        Row(row[:width], row[width], row[width + 1], row[width + 2], row[width + 3 : end]) for row in rows
-    ]
+    return [Row(row[:width], row[width], row[width + 1], row[width + 2], row[width + 3 : end]) for row in rows]
 
 
 def labelled(table: TableInfo, *, v10: bool) -> ColumnElement[bool]:
@@ -149,9 +137,7 @@ def same_time(stored: datetime | None, exact: datetime | None) -> bool:
 
 
 def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Change | None:
-    unchanged = row.label == label and (
-        row.last_updated is last_updated or same_time(row.last_updated, last_updated)
-    )
+    unchanged = row.label == label and (row.last_updated is last_updated or same_time(row.last_updated, last_updated))
     return None if unchanged else Change(label, last_updated and last_updated.replace(tzinfo=None))
 
 
@@ -168,9 +154,7 @@ async def write(
             saved.append(change.original)
         if change.original and change.original.replaced_by is None:
             this_row = [table.sql.c[name] == value for name, value in zip(keys, key, strict=True)]
-            [change.original.rest] = await session.rows(
-                select(*table.sql.c[originals.REST[kind]]).where(*this_row)
-            )
+            [change.original.rest] = await session.rows(select(*table.sql.c[originals.REST[kind]]).where(*this_row))
             await session.run(delete(table.sql).where(*this_row))
         elif change.content is None:
             labels.append(values)

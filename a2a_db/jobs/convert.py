@@ -47,9 +47,7 @@ class Contract(Convert):
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
         if parsed.format == V10 and not parsed.notes & REPAIRS:
             return relabel(row, V10, parsed.last_updated)
-        return self.rewrite(
-            form, row, parsed, parsed.v10, V10, exact=form.to_v03(parsed.v10) == parsed.stored
-        )
+        return self.rewrite(form, row, parsed, parsed.v10, V10, exact=form.to_v03(parsed.v10) == parsed.stored)
 
     def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
         return self.set_aside(row, kind, label_for_unreadable(form, row))
@@ -66,11 +64,7 @@ class Rollback(Convert):
     ) -> dict[tuple[str, ...], list[Original]]:
         saved: dict[tuple[str, ...], list[Original]] = {}
         c = layout.own.originals.c
-        if (
-            ORIGINALS in layout.bookkeeping
-            and rows
-            and await session.rows(originals.of_agent(layout, c.id).limit(1))
-        ):
+        if ORIGINALS in layout.bookkeeping and rows and await session.rows(originals.of_agent(layout, c.id).limit(1)):
             statement = originals.of_tasks(layout, (row[0] for row in rows)).where(c.format == V03)
             for original in await originals.load(session, statement):
                 saved.setdefault(original.key, []).append(original)

@@ -65,9 +65,7 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
             if not isinstance(line, owners_csv.Line):
                 faults.append(f"line {line[0]} {line[1]}")
             elif not ownership.can_be_owner(line.owner):
-                faults.append(
-                    f"line {line.number} has an owner over 255 characters, or with a control character"
-                )
+                faults.append(f"line {line.number} has an owner over 255 characters, or with a control character")
             else:
                 digest.update(f"{line.kind}\0{line.id}\0{line.owner}\0".encode())
                 yield line.number, line.kind, _key(line.id), ownership.stored_name(line.owner)
@@ -80,9 +78,7 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
         stage.execute("CREATE INDEX lines_by_id ON lines (id, kind, owner)")
         _refuse(path, faults or _conflicts(stage, "lines", "id, kind", "the same id"))
         # A repeated line would multiply the matches.
-        stage.execute(
-            "DELETE FROM lines WHERE number NOT IN (SELECT min(number) FROM lines GROUP BY id, kind)"
-        )
+        stage.execute("DELETE FROM lines WHERE number NOT IN (SELECT min(number) FROM lines GROUP BY id, kind)")
         c = table.sql.c
         async for bounds in keys.cut(database, table, 5000):
             rows = await database.query(select(c.id, c.context_id).where(keys.within(table, bounds)))
@@ -92,18 +88,10 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
             )
         stage.executescript(_MATCH)
         _refuse(path, _conflicts(stage, "matches", "task_id", "a task and its context"))
-        [(listed, matched)] = stage.execute(
-            "SELECT (SELECT count(*) FROM lines), count(DISTINCT number) FROM matches"
-        )
+        [(listed, matched)] = stage.execute("SELECT (SELECT count(*) FROM lines), count(DISTINCT number) FROM matches")
     if not matched:
-        found = (
-            f"None of the {listed:,} ids in {path} is in {table.name}"
-            if listed
-            else f"{path} lists no owners"
-        )
-        raise A2ADBError(
-            f"{found}. It needs the columns task_id or context_id, and owner. Nothing was changed."
-        )
+        found = f"None of the {listed:,} ids in {path} is in {table.name}" if listed else f"{path} lists no owners"
+        raise A2ADBError(f"{found}. It needs the columns task_id or context_id, and owner. Nothing was changed.")
     return FromList(digest.hexdigest(), staged, listed - matched)
 
 
@@ -113,22 +101,15 @@ def _key(identifier: str) -> str:
 
 
 def _conflicts(stage: sqlite3.Connection, table: str, group: str, subject: str) -> list[str]:
-    clashing = (
-        f"SELECT {group} FROM {table} GROUP BY {group} HAVING min(owner) <> max(owner) LIMIT {_SHOWN + 1}"
-    )
+    clashing = f"SELECT {group} FROM {table} GROUP BY {group} HAVING min(owner) <> max(owner) LIMIT {_SHOWN + 1}"
     first_lines = f"SELECT min(number) FROM {table} WHERE ({group}) = ({', '.join('?' * len(group.split()))}) GROUP BY owner ORDER BY 1 LIMIT 2"
     pairs = {
-        tuple(number for (number,) in stage.execute(first_lines, key))
-        for key in stage.execute(clashing).fetchall()
+        tuple(number for (number,) in stage.execute(first_lines, key)) for key in stage.execute(clashing).fetchall()
     }
-    return [
-        f"lines {first} and {second} give different owners to {subject}" for first, second in sorted(pairs)
-    ]
+    return [f"lines {first} and {second} give different owners to {subject}" for first, second in sorted(pairs)]
 
 
 def _refuse(path: Path, faults: list[str]) -> None:
     if faults:
         more = "; and more" if len(faults) > _SHOWN else ""
-        raise A2ADBError(
-            f"In {path}, {'; '.join(faults[:_SHOWN])}{more}. Mend the file. Nothing was changed."
-        )
+        raise A2ADBError(f"In {path}, {'; '.join(faults[:_SHOWN])}{more}. Mend the file. Nothing was changed.")

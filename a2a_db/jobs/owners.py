@@ -60,11 +60,7 @@ class FromMetadata(OwnerSource):
         name = str(value) if type(value) is int else value
         if name in (None, "") or (isinstance(name, str) and name.startswith(_ANONYMOUS_PREFIX)):
             return Note.NO_OWNER_FOUND
-        return (
-            ownership.stored_name(name)
-            if isinstance(name, str) and ownership.can_be_owner(name)
-            else Note.BAD_OWNER
-        )
+        return ownership.stored_name(name) if isinstance(name, str) and ownership.can_be_owner(name) else Note.BAD_OWNER
 
 
 @dataclass
@@ -93,9 +89,7 @@ class AssignOwners(Job):
     def _reads_metadata(self, kind: Kind) -> bool:
         return kind is Kind.TASKS and self.source.needs_metadata
 
-    async def decide(
-        self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]
-    ) -> list[Outcome]:
+    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
         if kind is Kind.PUSH:
             return await self._decide_configs(session, layout, rows)
         outcomes = []
@@ -111,9 +105,7 @@ class AssignOwners(Job):
     async def _decide_configs(self, session: Session, layout: Layout, rows: Sequence[Any]) -> list[Outcome]:
         """What the tasks leave: configs that 0.3 added to an owned task, and configs whose task is gone."""
         tasks = layout.tables[Kind.TASKS].sql.c
-        statement = select(tasks.id, tasks.owner).where(
-            layout.backend.among(tasks.id, [row[0] for row in rows])
-        )
+        statement = select(tasks.id, tasks.owner).where(layout.backend.among(tasks.id, [row[0] for row in rows]))
         owners = {row.id: row.owner for row in await session.rows(statement)} if rows else {}
         # In a shared table, a config with no task here may be another agent's.
         orphans = None if layout.push_shared else self.source.owner_of_orphans

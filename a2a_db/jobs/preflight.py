@@ -14,9 +14,7 @@ from a2a_db.schema.layout import Layout
 KEY_REMEDY = "Give the agent's key with --encryption-key-file or A2A_DB_ENCRYPTION_KEY."
 
 
-async def require(
-    database: Database, layout: Layout, options: BatchOptions, *, quarantine: bool = False
-) -> None:
+async def require(database: Database, layout: Layout, options: BatchOptions, *, quarantine: bool = False) -> None:
     if problem := await key_problem(database, layout, options):
         raise A2ADBError(f"{problem} {KEY_REMEDY} Nothing was changed.")
     await engine.check_replicas(database, options)

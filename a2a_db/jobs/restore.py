@@ -11,7 +11,7 @@ from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.encryption import Key
 from a2a_db.jobs import content
-from a2a_db.jobs.rows import FORMATS, MIXED, as_columns, digest
+from a2a_db.jobs.rows import FORMATS, MIXED, Row, as_columns, digest
 from a2a_db.records import originals
 from a2a_db.records.originals import REST, Original
 from a2a_db.records.tables import ORIGINALS
@@ -64,7 +64,7 @@ async def restore(
     [row], form = rows, FORMATS[kind](keys, timezone.utc)
     try:
         parsed = form.parse(row)
-        replacement = digest(form.parse(content.Row(row.key, None, label, None, original.content)).stored)
+        replacement = digest(form.parse(Row(row.key, None, label, None, original.content)).stored)
     except UnreadableRowError as error:
         return str(error)
     change = content.Change(label, row.last_updated, original.content, restores=[original.id])

@@ -102,8 +102,7 @@ class TaskFormat(RowFormat):
     def dump(self, row: Row, parsed: Parsed, value: Any) -> Raw:
         # A column that the mapping passed through keeps its very text.
         return [
-            raw if new is old else codec.dumps(new)
-            for raw, old, new in zip(row.raw, parsed.stored, value, strict=True)
+            raw if new is old else codec.dumps(new) for raw, old, new in zip(row.raw, parsed.stored, value, strict=True)
         ]
 
     def v03_reads(self, row: Row) -> bool:

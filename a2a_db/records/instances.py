@@ -25,9 +25,7 @@ class Instance:
     seconds_ago: float
 
 
-def beat(
-    connection: Connection, backend: Backend, table: Table, key: dict[str, str], facts: dict[str, Any]
-) -> None:
+def beat(connection: Connection, backend: Backend, table: Table, key: dict[str, str], facts: dict[str, Any]) -> None:
     facts = {**facts, "seen_at": backend.now()}
     if connection.execute(update(table).filter_by(**key).values(facts)).rowcount:
         return

@@ -72,25 +72,17 @@ async def load(session: Session, statement: Select[Any]) -> list[Original]:
     for row in await session.rows(statement):
         if row.format_version != FORMAT_VERSION:
             raise A2ADBError(f"{ORIGINALS} was written by a newer release of a2a-db. Upgrade this one.")
-        kind, key = (
-            (Kind.TASKS, (row.task_id,))
-            if row.config_id is None
-            else (Kind.PUSH, (row.task_id, row.config_id))
-        )
+        kind, key = (Kind.TASKS, (row.task_id,)) if row.config_id is None else (Kind.PUSH, (row.task_id, row.config_id))
         values = row._mapping
         content, rest = [values[name] for name in CONTENT[kind]], [values[name] for name in REST[kind]]
-        originals.append(
-            Original(key, row.saved_by, row.reason, row.format, row.replaced_by, content, rest, row.id)
-        )
+        originals.append(Original(key, row.saved_by, row.reason, row.format, row.replaced_by, content, rest, row.id))
     return originals
 
 
 def of_tasks(layout: Layout, task_ids: Iterable[str]) -> Select[Any]:
     """The originals of these tasks and their push configs, newest first."""
     table, digests = layout.own.originals, [task_digest(layout, task_id) for task_id in task_ids]
-    return (
-        of_agent(layout).where(layout.backend.among(table.c.task_digest, digests)).order_by(table.c.id.desc())
-    )
+    return of_agent(layout).where(layout.backend.among(table.c.task_digest, digests)).order_by(table.c.id.desc())
 
 
 async def remove(session: Session, layout: Layout, ids: Sequence[int]) -> int:

@@ -36,7 +36,5 @@ async def read_phase(session: Session, table: Table, tasks_table: str) -> Phase 
 
 async def move(session: Session, table: Table, tasks_table: str, sources: set[Phase], phase: Phase) -> bool:
     """Record `phase` if the present one is among `sources`."""
-    statement = update(table).where(
-        table.c.tasks_table == tasks_table, table.c.phase.in_([p.value for p in sources])
-    )
+    statement = update(table).where(table.c.tasks_table == tasks_table, table.c.phase.in_([p.value for p in sources]))
     return await session.run(statement.values(phase=phase.value, changed_at=session.backend.now())) > 0

@@ -70,10 +70,7 @@ class OwnTables:
             # A digest of the content that took its place. NULL for a quarantined row.
             Column("replaced_by", String(32)),
             *(Column(column, Text) for column in ("context_id", "kind", "owner")),
-            *(
-                Column(column, binary)
-                for column in ("status", "artifacts", "history", "metadata", "config_data")
-            ),
+            *(Column(column, binary) for column in ("status", "artifacts", "history", "metadata", "config_data")),
             Index(f"ix_{ORIGINALS}_task_digest", "task_digest"),
         )
 

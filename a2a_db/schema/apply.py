@@ -49,7 +49,8 @@ async def apply(database: Database, planner: Planner, *, always_lock: bool = Fal
                     finished.update(step.statements for step in steps)
                     database.made_progress()
 
-    if always_lock or await database.attempt(fresh_plan):
+    pending = await database.attempt(fresh_plan)
+    if pending or always_lock:
         await database.attempt(run)
     return list(changed)
 

@@ -63,9 +63,7 @@ class Layout:
     @property
     def push_sharers(self) -> list[AgentState]:
         """Other agents that keep their push configs in the same table."""
-        return [
-            a for a in self.agents if a.push_table == self.name(Kind.PUSH) and a.tasks_table != self.scope
-        ]
+        return [a for a in self.agents if a.push_table == self.name(Kind.PUSH) and a.tasks_table != self.scope]
 
     @property
     def contractible_kinds(self) -> list[Kind]:
@@ -100,9 +98,7 @@ class Layout:
 
     def missing(self) -> list[str]:
         absent = [
-            kind
-            for kind in Kind
-            if kind is not Kind.TASKS and kind not in self.tables and kind not in self.foreign
+            kind for kind in Kind if kind is not Kind.TASKS and kind not in self.tables and kind not in self.foreign
         ]
         return [
             *self.missing_columns(),
@@ -115,9 +111,7 @@ def check_names(backend: Backend, names: Tables) -> None:
     limit = backend.catalog.longest_name
     for name in (names.tasks, names.push_configs, *filter(None, [names.schema])):
         if not name.isprintable() or not 0 < len(name.encode()) <= limit:
-            raise UsageError(
-                f"{name!r} cannot name a table or schema here: use 1 to {limit} bytes of printable text."
-            )
+            raise UsageError(f"{name!r} cannot name a table or schema here: use 1 to {limit} bytes of printable text.")
     if len({names.name(kind) for kind in Kind} | {*NAMES, VERSION_TABLE}) < len(Kind) + len(NAMES) + 1:
         raise UsageError("The tasks table and the push config table each need a name of their own.")
 
@@ -131,9 +125,7 @@ async def look(session: Session, names: Tables) -> Layout:
         if table := named.get(names.name(kind)):
             (layout.tables if SIGNATURES[kind] <= table.columns.keys() else layout.foreign)[kind] = table
     layout.others = {kind: [t for t in others if SIGNATURES[kind] <= t.columns.keys()] for kind in KEYS}
-    layout.bookkeeping = {
-        name: named[name] for name in NAMES if name in named and named[name].schema == schema
-    }
+    layout.bookkeeping = {name: named[name] for name in NAMES if name in named and named[name].schema == schema}
     if versions := named.get(VERSION_TABLE):
         layout.bookkeeping[VERSION_TABLE] = versions
         layout.stamps = sorted(stamp for (stamp,) in await session.rows(select(versions.sql.c.version_num)))
@@ -166,9 +158,7 @@ def _check_columns(layout: Layout, table: TableInfo, kind: Kind) -> None:
         ddl = layout.backend.ddl(layout.backend)
         old = next((name for name in table.columns if name.lower() == "contextid"), None)
         if old is None:
-            raise A2ADBError(
-                f"The table {table.name} has no context_id, so it is not A2A's. Name the agent's table."
-            )
+            raise A2ADBError(f"The table {table.name} has no context_id, so it is not A2A's. Name the agent's table.")
         raise A2ADBError(
             f"The table {table.name} has the column contextId of a2a-sdk 0.2, which neither 0.3 nor 1.x can use. "
             f"Stop every 0.2 instance, run `ALTER TABLE {ddl.name(table)} RENAME COLUMN {ddl.quote(old)} TO context_id`, "
@@ -201,7 +191,5 @@ async def load(database: Database, *, expanded: bool = False) -> Layout:
             f"{OPTIONS[Kind.PUSH]}, or run `a2a-db` with the new name if the agent has moved to another."
         )
     if expanded and (missing := layout.missing_columns()):
-        raise NotSafeError(
-            f"{database.address} is not expanded: it lacks {', '.join(missing)}. Run `a2a-db` first."
-        )
+        raise NotSafeError(f"{database.address} is not expanded: it lacks {', '.join(missing)}. Run `a2a-db` first.")
     return layout

@@ -19,9 +19,7 @@ def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | No
     for kind in Kind:
         table = layout.tables.get(kind)
         has_rows = kind in shape.KEYS
-        full = shape.definition(
-            layout.backend, kind, layout.schema, layout.name(kind), default if has_rows else None
-        )
+        full = shape.definition(layout.backend, kind, layout.schema, layout.name(kind), default if has_rows else None)
         if table is None:
             if kind not in layout.foreign and (has_rows or kind in wanted.tables):
                 yield _create(layout, ddl, full, _READ_WRITE, f"Create table {full.name}")
@@ -62,9 +60,7 @@ def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         values = f"{scope}, {push}, {own.FORMAT_VERSION}, '{Phase.EXPANDED.value}', {now}"
         yield Step("", (_insert_once(state, layout.own.state.c.keys(), values, f"tasks_table = {scope}"),))
     elif layout.state.push_table != layout.name(Kind.PUSH):
-        summary = (
-            f"Record {layout.name(Kind.PUSH)} as the push config table, in place of {layout.state.push_table}"
-        )
+        summary = f"Record {layout.name(Kind.PUSH)} as the push config table, in place of {layout.state.push_table}"
         yield Step(summary, (f"UPDATE {state} SET push_table = {push} WHERE tasks_table = {scope}",))
 
 
@@ -74,8 +70,7 @@ def missing_grants(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[
     return tuple(
         statement
         for role, held in sorted(tasks.grants.items() if tasks else ())
-        if "INSERT" in held
-        and not set(privileges) <= (existing.grants.get(role, set()) if existing else set())
+        if "INSERT" in held and not set(privileges) <= (existing.grants.get(role, set()) if existing else set())
         for statement in ddl.grant(table, privileges, role)
     )
 
@@ -105,9 +100,7 @@ def guard(layout: Layout, ddl: Ddl, kinds: Sequence[Kind], *, on: bool) -> Itera
 
 def assert_no_v10_rows(layout: Layout, ddl: Ddl) -> Iterator[Step]:
     """Stops a script. The engines share no statement that raises, but all refuse NULL in such a column."""
-    tables = [
-        layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns
-    ]
+    tables = [layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns]
     found = " OR ".join(
         f"EXISTS (SELECT 1 FROM {ddl.name(table)} WHERE protocol_version = '{V10}')" for table in tables
     )
@@ -146,9 +139,7 @@ def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[
         if last:
             yield Step("", (f"DROP TABLE {ddl.name(table)}",))
         elif layout.state and name in (own.RANGES, own.STATE):
-            yield Step(
-                "", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",)
-            )
+            yield Step("", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",))
 
 
 def _create(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str], summary: str) -> Step:

@@ -51,9 +51,7 @@ def resolve(name: str, current: str = BASE) -> str:
     except (CommandError, ValueError, AssertionError):
         position = -1
     if not name or not 0 <= position < len(chain()):
-        raise UsageError(
-            f"There is no revision {name!r} from {current}. The revisions are {', '.join(chain())}."
-        )
+        raise UsageError(f"There is no revision {name!r} from {current}. The revisions are {', '.join(chain())}.")
     return chain()[position]
 
 

@@ -23,13 +23,9 @@ async def write(target: Target, revision: str, planner_for: Callable[[str], Plan
         try:
             async with connect(target) as database:
                 layout = await database.read(lambda session: look(session, target.tables))
-                return _render(
-                    target, layout, planner_for(end), f"for {ascii(database.address)[1:-1]} as it is now"
-                )
+                return _render(target, layout, planner_for(end), f"for {ascii(database.address)[1:-1]} as it is now")
         except UnreachableError as error:
-            log.warning(
-                "%s Meanwhile, the script assumes the SDK's plain tables at revision %s.", error, unseen
-            )
+            log.warning("%s Meanwhile, the script assumes the SDK's plain tables at revision %s.", error, unseen)
     return _render_unseen(target, revisions.resolve(start or unseen), planner_for(end))
 
 
@@ -55,9 +51,7 @@ def _render_unseen(target: Target, revision: str, planner: Planner) -> str:
     for kind in (*shape.KEYS, *present.tables):
         full = shape.definition(backend, kind, schema, layout.name(kind))
         absent = set(shape.AT_HEAD.columns.get(kind, ())) - set(present.columns.get(kind, ()))
-        columns = {
-            c.name: ColumnInfo(c.type.compile(ddl.dialect).lower()) for c in full.c if c.name not in absent
-        }
+        columns = {c.name: ColumnInfo(c.type.compile(ddl.dialect).lower()) for c in full.c if c.name not in absent}
         layout.tables[kind] = table = TableInfo(schema, full.name, columns)
         if kind in present.owner_indexes:
             pattern, key = shape.OWNER_INDEXES[kind]

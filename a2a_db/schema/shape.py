@@ -45,9 +45,7 @@ AT_HEAD = Additions(
 )
 
 
-def definition(
-    backend: Backend, kind: Kind, schema: str | None, name: str, owner: str | None = None
-) -> Table:
+def definition(backend: Backend, kind: Kind, schema: str | None, name: str, owner: str | None = None) -> Table:
     """A table at head. `owner` is the default for the inserts of 0.3."""
     owner_column = Column("owner", backend.exact_string(MAX_OWNER_LENGTH), server_default=owner)
     items: list[Any]

@@ -22,12 +22,10 @@ EPOCH = datetime(2025, 7, 1, tzinfo=timezone.utc)
 TEMPLATES = 500
 BATCH = 5000
 CREATE_TEMPLATES = (
-    "CREATE TEMPORARY TABLE templates "
-    "(number INTEGER PRIMARY KEY, artifacts {text}, history {text}, metadata {text})"
+    "CREATE TEMPORARY TABLE templates (number INTEGER PRIMARY KEY, artifacts {text}, history {text}, metadata {text})"
 )
 CREATE_BATCH = (
-    "CREATE TEMPORARY TABLE batch "
-    "(id VARCHAR(36), context_id VARCHAR(36), status VARCHAR(200), template INTEGER)"
+    "CREATE TEMPORARY TABLE batch (id VARCHAR(36), context_id VARCHAR(36), status VARCHAR(200), template INTEGER)"
 )
 
 

@@ -46,9 +46,7 @@ class MySQL(Backend):
     troubles = {  # noqa: RUF012
         # The last four mean that someone else has just created the same thing.
         **dict.fromkeys((1205, 1213, 1317, 1412, 3572, 1050, 1060, 1061, 1062), Trouble.BUSY),
-        **dict.fromkeys(
-            (0, 1040, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031), Trouble.DISCONNECTED
-        ),
+        **dict.fromkeys((0, 1040, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031), Trouble.DISCONNECTED),
         **dict.fromkeys((1054, 1146), Trouble.NOT_EXPANDED),
         **dict.fromkeys((1044, 1142, 1143, 1227), Trouble.DENIED),
     }
@@ -143,13 +141,9 @@ class MySQL(Backend):
                 f"UPDATE {source} STRAIGHT_JOIN {self.ddl(self).name(table)} t ON {matches} SET {assignments}"
             )
 
-    async def insert_rows(
-        self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values
-    ) -> None:
+    async def insert_rows(self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
         ddl = self.ddl(self)
-        values = ", ".join(
-            _decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns)
-        )
+        values = ", ".join(_decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns))
         for source in self._derived_tables(session, rows):
             await session.raw(
                 f"INSERT INTO {ddl.name(table)} ({ddl.column_list(columns)}) SELECT {values} FROM {source}"

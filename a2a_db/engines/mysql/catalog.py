@@ -52,21 +52,15 @@ class MySQLCatalog(Catalog):
 
         async def ask(columns: str, view: str, rest: str = "") -> Sequence[Any]:
             sql = f"SELECT table_name, {columns} FROM information_schema.{view} WHERE table_schema = :home"
-            statement = text(f"{sql} AND table_name IN :names {rest}").bindparams(
-                bindparam("names", expanding=True)
-            )
+            statement = text(f"{sql} AND table_name IN :names {rest}").bindparams(bindparam("names", expanding=True))
             return await session.rows(statement, home=home, names=wanted)
 
         found = {
             name: TableInfo(schema, name, estimated_rows=rows or 0, traits={(row_format or "").lower()})
-            for name, rows, row_format in await ask(
-                "table_rows, row_format", "tables", "AND table_type <> 'VIEW'"
-            )
+            for name, rows, row_format in await ask("table_rows, row_format", "tables", "AND table_type <> 'VIEW'")
         }
         columns = "column_name, data_type, column_default, collation_name"
-        for name, column, type_name, default, collation in await ask(
-            columns, "columns", "ORDER BY ordinal_position"
-        ):
+        for name, column, type_name, default, collation in await ask(columns, "columns", "ORDER BY ordinal_position"):
             if info := found.get(name):
                 exact = collation is None or collation.endswith(("_0900_bin", "_nopad_bin"))
                 info.columns[column] = ColumnInfo(type_name, self.default_text(default), collation, not exact)
@@ -107,9 +101,7 @@ class MySQLCatalog(Catalog):
         return [f"connection {id_} of {user} ({age} s)" for id_, user, age in rows if age > seconds]
 
     async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
-        [(user, home)] = await session.rows(
-            "SELECT CURRENT_USER(), COALESCE(:schema, DATABASE())", schema=table.schema
-        )
+        [(user, home)] = await session.rows("SELECT CURRENT_USER(), COALESCE(:schema, DATABASE())", schema=table.schema)
         held: set[str] = set()
         for (line,) in await session.raw("SHOW GRANTS"):
             match = _GRANT.match(line)

@@ -52,9 +52,7 @@ class MySQLDdl(Ddl):
     def add_columns(self, table: TableInfo, definitions: Sequence[str], summary: str) -> Step:
         instant = not table.traits & {"compressed", "fulltext"}
         clauses = [f"ADD COLUMN {definition}" for definition in definitions]
-        return Step(
-            summary, self._alter(table, *clauses, _INSTANT if instant else _ONLINE), table, not instant
-        )
+        return Step(summary, self._alter(table, *clauses, _INSTANT if instant else _ONLINE), table, not instant)
 
     def drop_columns(self, table: TableInfo, names: Sequence[str], summary: str) -> Step:
         # With no algorithm named, the server drops instantly if it can, and online otherwise.
@@ -65,9 +63,7 @@ class MySQLDdl(Ddl):
         # These row formats index at most 767 bytes of a column.
         prefix = "(191)" if table.traits & {"compact", "redundant"} else ""
         key = ", ".join(self.quote(column) + (prefix if column == "owner" else "") for column in columns)
-        return [
-            Step(summary, self._alter(table, f"ADD INDEX {self.quote(name)} ({key})", _ONLINE), table, True)
-        ]
+        return [Step(summary, self._alter(table, f"ADD INDEX {self.quote(name)} ({key})", _ONLINE), table, True)]
 
     def drop_index(self, table: TableInfo, name: str, summary: str) -> Step:
         return Step(summary, self._alter(table, f"DROP INDEX {self.quote(name)}", _ONLINE), table)
@@ -124,9 +120,7 @@ class MySQLDdl(Ddl):
                 await self._locks.run(database, session, table, statement)
         await self._under_lock(database, session, table, brief)
 
-    async def _under_lock(
-        self, database: Database, session: Session, table: TableInfo, statements: list[str]
-    ) -> None:
+    async def _under_lock(self, database: Database, session: Session, table: TableInfo, statements: list[str]) -> None:
         """LOCK TABLES asks for the lock at once, while an ALTER first prepares and so misses its moment."""
         if not statements:
             return

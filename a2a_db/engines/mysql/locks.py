@@ -56,9 +56,7 @@ class MetadataLocks:
                 if await self._may_queue(database, side, table):
                     return await self._queue(session, side, sql)
                 if not careful:
-                    raise BusyError(
-                        "this role cannot see who holds the table, so it must wait in line for it"
-                    )
+                    raise BusyError("this role cannot see who holds the table, so it must wait in line for it")
             give_up = time.monotonic() + 1
             while not await self.try_now(session, side, table, sql):
                 if time.monotonic() > give_up:
@@ -100,9 +98,7 @@ class MetadataLocks:
         except DBAPIError:
             if not self._warned:
                 self._warned = True
-                log.warning(
-                    "Waited in line for a busy table. A save in flight may have failed with a deadlock."
-                )
+                log.warning("Waited in line for a busy table. A save in flight may have failed with a deadlock.")
             raise
         self._queued_at = -QUEUE_INTERVAL
 

@@ -26,19 +26,11 @@ def take_options(options: dict[str, str]) -> tuple[ssl.SSLContext | None, bool]:
     modes = [given.pop(name) for name in ("ssl_mode", "sslmode", "ssl") if name in given]
     by_name = given.pop("ssl_check_hostname", given.pop("ssl_verify_identity", "true")).lower() == "true"
     verify = given.pop("ssl_verify_cert", "").lower() == "true" or authority
-    implied = (
-        ("verify_identity" if by_name else "verify_ca")
-        if verify
-        else "required"
-        if certificate
-        else "disabled"
-    )
+    implied = ("verify_identity" if by_name else "verify_ca") if verify else "required" if certificate else "disabled"
     mode = modes[0].lower().replace("-", "_") if modes else implied
     mode = _SYNONYMS.get(mode, mode)
     if given or mode not in _MODES:
-        raise UsageError(
-            f"The URL's TLS options are ssl-ca, ssl-cert, ssl-key and ssl-mode ({', '.join(_MODES)})."
-        )
+        raise UsageError(f"The URL's TLS options are ssl-ca, ssl-cert, ssl-key and ssl-mode ({', '.join(_MODES)}).")
     if mode == "disabled":
         return None, False
     try:

@@ -63,9 +63,7 @@ class PostgreSQL(Backend):
         if mode := options.pop("ssl", None) or options.pop("ssl-mode", None):
             options.setdefault("sslmode", _SSL_MODES.get(mode.lower(), mode.lower()))
         if options.pop("channel_binding", None) == "require":
-            log.warning(
-                "The driver cannot honour channel_binding; sslmode=verify-full gives the same protection."
-            )
+            log.warning("The driver cannot honour channel_binding; sslmode=verify-full gives the same protection.")
         timeout = options.pop("connect_timeout", "10")
         if not timeout.isdecimal():
             raise UsageError("connect_timeout in the database URL must be a whole number of seconds.")
@@ -146,9 +144,7 @@ class PostgreSQL(Backend):
             rows,
         )
 
-    async def insert_rows(
-        self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values
-    ) -> None:
+    async def insert_rows(self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
         source, values = _unnest(session, table, columns)
         names = ", ".join(map(session.quote, columns))
         await _run(

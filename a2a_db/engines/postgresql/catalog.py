@@ -103,9 +103,7 @@ class PostgreSQLCatalog(Catalog):
             name=table.name,
         )
         seen = [
-            f"pid {pid} of {user} ({state}, {age:.0f} s)"
-            for pid, user, state, age in rows
-            if (age or 0) >= seconds
+            f"pid {pid} of {user} ({state}, {age:.0f} s)" for pid, user, state, age in rows if (age or 0) >= seconds
         ]
         unseen = [f"pid {pid} of {user} (age not visible)" for pid, user, _, age in rows if age is None]
         return seen or (unseen if seconds <= 1 else None if unseen else [])
@@ -156,9 +154,7 @@ def _table_info(row: Sequence[Any]) -> TableInfo:
         schema, name, guarded=guarded, estimated_rows=int(estimate), partitions=[] if partitioned else None
     )
     for column, type_name, default, loose in columns or ():
-        info.columns[column] = ColumnInfo(
-            type_name, text_constant(default), None, loose or type_name == "citext"
-        )
+        info.columns[column] = ColumnInfo(type_name, text_constant(default), None, loose or type_name == "citext")
     for index, valid, attached, key in indexes or ():
         info.indexes.append(IndexInfo(index, tuple(key), valid, attached))
     for role, privilege in grants or ():

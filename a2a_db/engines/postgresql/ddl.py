@@ -185,9 +185,7 @@ class PostgreSQLDdl(Ddl):
                 )
             elif now - reported > 5:
                 reported = now
-                log.info(
-                    "The index build waits for the transaction of pid %s. Traffic is not held up.", blockers
-                )
+                log.info("The index build waits for the transaction of pid %s. Traffic is not held up.", blockers)
 
     def script(self, steps: Sequence[Step], deadline: float) -> list[str]:
         blocks = ["-- Run with psql, outside any transaction.\n\\set ON_ERROR_STOP on"]

@@ -52,9 +52,7 @@ class SQLite(Backend):
 
     def create_engine(self, url: URL, *, create: bool) -> AsyncEngine:
         if url.host or url.database in (None, "", ":memory:"):
-            raise UsageError(
-                "The SQLite URL names no file. Write sqlite:///relative.db or sqlite:////absolute.db."
-            )
+            raise UsageError("The SQLite URL names no file. Write sqlite:///relative.db or sqlite:////absolute.db.")
         if not create and not _path(url).is_file():
             raise UnreachableError(f"There is no SQLite file at {_path(url)}. Check the database URL.")
         return create_async_engine(url.set(drivername=self.driver), poolclass=NullPool, hide_parameters=True)
@@ -117,13 +115,9 @@ class SQLite(Backend):
         matches = " AND ".join(f"{ddl.quote(name)} = {values[name]}" for name in keys)
         await _run(session, f"UPDATE {ddl.name(table)} SET {assignments} WHERE {matches}", rows)
 
-    async def insert_rows(
-        self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values
-    ) -> None:
+    async def insert_rows(self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
         ddl, values = self.ddl(self), ", ".join(_placeholders(table, columns).values())
-        await _run(
-            session, f"INSERT INTO {ddl.name(table)} ({ddl.column_list(columns)}) VALUES ({values})", rows
-        )
+        await _run(session, f"INSERT INTO {ddl.name(table)} ({ddl.column_list(columns)}) VALUES ({values})", rows)
 
 
 def _path(url: URL) -> Path:
@@ -140,7 +134,5 @@ def _placeholders(table: TableInfo, columns: Sequence[str]) -> dict[str, str]:
 
 async def _run(session: Session, sql: str, rows: Values) -> None:
     # Times are compared as text, so they are spelled exactly as SQLAlchemy does.
-    spelled = [
-        tuple(v.isoformat(" ", "microseconds") if type(v) is datetime else v for v in row) for row in rows
-    ]
+    spelled = [tuple(v.isoformat(" ", "microseconds") if type(v) is datetime else v for v in row) for row in rows]
     await session.connection.exec_driver_sql(sql, spelled)

@@ -55,9 +55,7 @@ class SQLiteCatalog(Catalog):
             "SELECT name, sql FROM sqlite_master WHERE tbl_name = :name", name=table.name
         ):
             table.guarded |= name == f"{GUARD}_{table.name}"
-            if name == f"{OWNER_TRIGGER}_{table.name}" and (
-                match := re.search(r"SET owner = ('.*') WHERE", sql)
-            ):
+            if name == f"{OWNER_TRIGGER}_{table.name}" and (match := re.search(r"SET owner = ('.*') WHERE", sql)):
                 table.columns["owner"].default = text_constant(match[1])
             if name == table.name and "WITHOUT ROWID" not in sql.upper():
                 ends = (f"(SELECT {end}(rowid) FROM {session.quote(table)})" for end in ("max", "min"))

@@ -43,11 +43,7 @@ class SQLiteDdl(Ddl):
         )
 
     def add_guard(self, table: TableInfo) -> tuple[str, ...]:
-        return (
-            self._on_v03_insert(
-                table, GUARD, "BEFORE", f"SELECT RAISE(ABORT, {self.literal(GUARD_MESSAGE)})"
-            ),
-        )
+        return (self._on_v03_insert(table, GUARD, "BEFORE", f"SELECT RAISE(ABORT, {self.literal(GUARD_MESSAGE)})"),)
 
     def drop_guard(self, table: TableInfo) -> tuple[str, ...]:
         return (self._drop_trigger(table, GUARD),)
@@ -74,8 +70,6 @@ class SQLiteDdl(Ddl):
             await session.change(step.statements)
 
     def script(self, steps: Sequence[Step], deadline: float) -> list[str]:
-        start = (
-            "-- Run with the sqlite3 shell. It is all or nothing; if the database is locked, run it again."
-        )
+        start = "-- Run with the sqlite3 shell. It is all or nothing; if the database is locked, run it again."
         changes = (terminated(step.statements) for step in steps)
         return [f"{start}\n.bail on\n.timeout 1000\nBEGIN EXCLUSIVE;", *changes, "COMMIT;"]

@@ -41,9 +41,7 @@ class Server:
         self._cleanup.close()
 
     def _open(self):
-        self.folder = self._cleanup.enter_context(
-            temporary_folder(self.engine_name, in_memory=not self.durable)
-        )
+        self.folder = self._cleanup.enter_context(temporary_folder(self.engine_name, in_memory=not self.durable))
 
     @contextmanager
     def database(self):

@@ -30,9 +30,7 @@ def _certificate(subject, key, authority_key, extension):
         .add_extension(x509.BasicConstraints(ca=key is authority_key, path_length=None), critical=True)
         # From Python 3.13 on, verification demands both identifiers.
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(
-            x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False
-        )
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False)
         .add_extension(extension, critical=False)
         .sign(authority_key, hashes.SHA256())
         .public_bytes(Encoding.PEM)
