@@ -18,6 +18,8 @@ _ID_HEADINGS = {
     "id": EITHER,
 }
 _OWNER_HEADINGS = ("owner", "ownername", "ownerid", "newowner", "username", "user", "userid")
+# The rule under psql's header, and its last line.
+_DECORATION = re.compile(r"-+(\+-+)+|\(\d+ rows?\)")
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 50
 _LONGEST_LINE = 2**16
@@ -49,12 +51,13 @@ def read(path: Path) -> Iterator[Line | tuple[int, str]]:
             lines = _bounded(iter(lambda: file.readline(_LONGEST_LINE + 1), ""))
             top = list(islice(lines, _LINES_BEFORE_HEADER))
             columns = _find_columns(top)
-            reader = csv.reader(
-                chain(top[columns.first_line :], lines), delimiter=columns.separator, skipinitialspace=True
-            )
+            rest = chain(top[columns.first_line :], lines)
+            reader = csv.reader(rest, delimiter=columns.separator, skipinitialspace=True)
+            number = columns.first_line + 1
             for cells in reader:
-                if line := _line(columns.first_line + reader.line_num, [cell.strip() for cell in cells], columns):
+                if line := _line(number, cells, columns):
                     yield line
+                number = columns.first_line + reader.line_num + 1
     except UnicodeDecodeError:
         raise A2ADBError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except (OSError, csv.Error) as error:
@@ -81,8 +84,11 @@ def _find_columns(top: list[str]) -> _Columns:
         for separator in _SEPARATORS:
             headings = [_heading(cell) for cell in _cells(line, separator)]
             ids = [(kind, headings.index(name)) for name, kind in _ID_HEADINGS.items() if name in headings]
-            owner = next((name for name in _OWNER_HEADINGS if name in headings), None)
-            if ids and owner:
+            owners = [name for name in _OWNER_HEADINGS if name in headings]
+            if ids and owners:
+                owner = owners[0]
+                if len(owners) > 1 and (owner != "owner" or "newowner" in owners):
+                    raise csv.Error(f"line {number} leaves open which column is the owner; name just one `owner`")
                 if any(headings.count(name) > 1 for name in (owner, *_ID_HEADINGS)):
                     raise csv.Error(f"the header in line {number} names a column twice")
                 # Beside a task id, a plain `id` is only the row's number in some other table.
@@ -97,7 +103,10 @@ def _find_columns(top: list[str]) -> _Columns:
 
 
 def _line(number: int, cells: list[str], columns: _Columns) -> Line | tuple[int, str] | None:
-    if not any(cells):
+    if len(cells) > columns.owner and "\n" in cells[columns.owner]:
+        return number, "has a line break in its owner; is a quote left open?"
+    cells = [cell.strip() for cell in cells]
+    if not any(cells) or (len(cells) == 1 and _DECORATION.fullmatch(cells[0])):
         return None
     if any(cells[columns.width :]):
         return number, "has more cells than the header; quote an owner that contains the separator"

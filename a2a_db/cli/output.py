@@ -98,9 +98,8 @@ def tallies(tables: dict[str, Tally], changed: str) -> None:
 
 def rows_result(result: RowsResult) -> None:
     verb = "Dry run of" if result.dry_run else "Finished"
-    line(
-        f"{verb} {result.command} on {result.database} in {result.seconds:.1f} s. Phase: {result.phase and result.phase.value}."
-    )
+    phase = result.phase and result.phase.value
+    line(f"{verb} {result.command} on {result.database} in {result.seconds:.1f} s. Phase: {phase}.")
     tallies(result.tables, "would change" if result.dry_run else "changed")
     for change in result.schema_changes:
         line(change, label="done", colour="green", indent=9)

@@ -102,7 +102,8 @@ def _key(identifier: str) -> str:
 
 def _conflicts(stage: sqlite3.Connection, table: str, group: str, subject: str) -> list[str]:
     clashing = f"SELECT {group} FROM {table} GROUP BY {group} HAVING min(owner) <> max(owner) LIMIT {_SHOWN + 1}"
-    first_lines = f"SELECT min(number) FROM {table} WHERE ({group}) = ({', '.join('?' * len(group.split()))}) GROUP BY owner ORDER BY 1 LIMIT 2"
+    same = f"({group}) = ({', '.join('?' * len(group.split()))})"
+    first_lines = f"SELECT min(number) FROM {table} WHERE {same} GROUP BY owner ORDER BY 1 LIMIT 2"
     pairs = {
         tuple(number for (number,) in stage.execute(first_lines, key)) for key in stage.execute(clashing).fetchall()
     }
