@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, ColumnElement, CursorResult, DateTime, Dialect, LargeBinary, String, Table
+from sqlalchemy.exc import PendingRollbackError
 from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.sql.dml import Insert
 from sqlalchemy.types import TypeEngine
@@ -69,7 +70,8 @@ class Backend(ABC):
         return str(error).partition("\n")[0]
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        if getattr(error, "connection_invalidated", False) or isinstance(error, OSError):
+        # The pending rollback is SQLAlchemy's answer on a connection that it already knows to be lost.
+        if getattr(error, "connection_invalidated", False) or isinstance(error, OSError | PendingRollbackError):
             return Trouble.DISCONNECTED
         return self.troubles.get(self.error_code(getattr(error, "orig", None) or error))
 

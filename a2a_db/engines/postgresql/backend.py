@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from asyncpg import InternalClientError
 from sqlalchemy import (
     JSON,
     URL,
@@ -85,7 +86,9 @@ class PostgreSQL(Backend):
         )
 
     def error_code(self, error: BaseException) -> Any:
-        return getattr(error, "sqlstate", None)
+        # asyncpg has no code for a session that the server ended between two statements.
+        lost = isinstance(error.__cause__ or error, InternalClientError) or "connection is closed" in str(error)
+        return getattr(error, "sqlstate", None) or ("08006" if lost else None)
 
     def error_text(self, error: BaseException) -> str:
         return super().error_text(error.__cause__ or error)
