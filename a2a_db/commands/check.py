@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from a2a_db.batch.engine import Run
 from a2a_db.batch.tally import Tally
 from a2a_db.commands import steps
-from a2a_db.commands.results import by_table, undecided
+from a2a_db.commands.results import after_deciding, by_table, undecided
 from a2a_db.database import Database, Target, connect
 from a2a_db.errors import UsageError
 from a2a_db.formats import V03, V10
@@ -13,7 +13,6 @@ from a2a_db.gates import agents, diagnosis, losses, writers
 from a2a_db.gates.findings import Finding, Level, blockers
 from a2a_db.gates.watch import watching
 from a2a_db.jobs import preflight, survey
-from a2a_db.jobs.rows import MIXED
 from a2a_db.names import Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.schema import layout as layouts
@@ -68,7 +67,10 @@ async def check(
             findings.append(Finding(level, "encryption-key", problem, preflight.KEY_REMEDY))
 
         backwards = step in ("rollback", "downgrade")
-        rows = await (survey.for_v03 if backwards else survey.for_v10)(database, layout, options)
+        if backwards:
+            rows = await survey.for_v03(database, layout, options, rollback=step == "rollback")
+        else:
+            rows = await survey.for_v10(database, layout, options)
         findings += _of_rows(layout, rows)
         if layout.phase and step == "downgrade":
             findings += await losses.of_downgrade(database, layout, AT_HEAD, rows, force=False)
@@ -79,7 +81,10 @@ async def check(
 
         findings.sort(key=lambda finding: list(Level).index(finding.level))
         safe, tables = not blockers(findings), by_table(layout, rows)
-        advice = _advice(step, findings, finished, rows) if safe else "Clear the blockers, and check again."
+        advice = "Clear the blockers, and check again."
+        if safe:
+            quarantining = "rollback" if backwards else "contract"
+            advice = after_deciding(tables, quarantining, _advice(step, findings, finished, rows))
         return Check(database.address, step, layout.phase, safe, findings, tables, advice)
 
 
@@ -89,7 +94,7 @@ def _of_rows(layout: Layout, rows: Run) -> list[Finding]:
         diagnosis.of_rows(
             layout,
             unowned=rows.total("unowned"),
-            v03=rows.total(V03) + rows.total(MIXED),
+            v03=sum(tally.read for tally in rows.tallies.values()) - rows.total(V10),
             old_configs=configs.read - configs.counts.get(V10, 0),
             estimated=False,
         )
@@ -110,7 +115,10 @@ async def _of_writers(database: Database, layout: Layout, gate: GateOptions, bac
 
 def _advice(step: str, findings: list[Finding], finished: bool, rows: Run) -> str:
     if finished and not any(tally.changed for tally in rows.tallies.values()):
-        return "Run `a2a-db owners assign`." if rows.total("unowned") else "None: the move to 1.x is complete."
+        if rows.total("unowned"):
+            return "Run `a2a-db owners assign`."
+        undecided_rows = any(tally.problems for tally in rows.tallies.values())
+        return "Nothing else is left." if undecided_rows else "None: the move to 1.x is complete."
     command = "a2a-db" if step == "expand" else f"a2a-db {step}"
     first = "Redeploy as described above, take" if any(f.code == "unswitched-writer" for f in findings) else "Take"
     return f"Run `{command}`." if step == "migrate" else f"{first} a backup, then run `{command}`."

@@ -2,19 +2,18 @@
 
 import logging
 import time
-from dataclasses import replace
 from typing import NoReturn
 
 from a2a_db.batch import engine
 from a2a_db.commands import steps, switching
-from a2a_db.commands.results import DECIDE, RowsResult, by_table, undecided
+from a2a_db.commands.results import RowsResult, after_deciding, by_table
 from a2a_db.database import Database, Target, connect
 from a2a_db.errors import PhaseChangedError
 from a2a_db.formats import V03
 from a2a_db.gates import agents, writers
 from a2a_db.gates.findings import Finding, GateRefusedError
 from a2a_db.gates.watch import watching
-from a2a_db.jobs import preflight
+from a2a_db.jobs import preflight, quarantined
 from a2a_db.jobs.convert import Contract, Rollback
 from a2a_db.names import Phase
 from a2a_db.options import BatchOptions, GateOptions
@@ -64,7 +63,7 @@ async def contract(
                 for kind in layout.row_kinds
                 if kind not in run.tallies
             ],
-            next_step="Run it without --dry-run." if options.dry_run else DECIDE if undecided(tables) else advice,
+            next_step="Run it without --dry-run." if options.dry_run else after_deciding(tables, job.name, advice),
         )
 
 
@@ -133,7 +132,8 @@ class _Contraction:
             log.info("A 0.3 instance is alive. Converting the 1.0 rows back, so that it can read them.")
             job = Rollback(self.job.keys, self.job.zone, leftovers=True)
             run = await engine.run(database, layout, job, self.options)
+            await quarantined.bring_back(database, layout, job, run)
             await writers.let_stores_switch(database, layout, self.gate.quiet_period)
-            await switching.sweep(database, layout, job, replace(self.options, progress=None), run)
+            await switching.sweep(database, layout, job, self.options, run)
             aftermath += f" {sum(tally.changed for tally in run.tallies.values()):,} rows were converted back to 0.3."
         raise GateRefusedError(findings, aftermath)

@@ -4,7 +4,7 @@ import time
 
 from a2a_db.batch import engine
 from a2a_db.commands import steps
-from a2a_db.commands.results import RowsResult, by_table
+from a2a_db.commands.results import RowsResult, after_deciding, by_table
 from a2a_db.commands.switching import move_phase
 from a2a_db.database import Target, connect
 from a2a_db.jobs import preflight
@@ -26,12 +26,14 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
         run = await engine.run(database, layout, Migrate(options.encryption_keys, options.assume_timezone), options)
         if not options.dry_run:
             layout = await move_phase(database, layout, {Phase.EXPANDED}, Phase.COMPAT)
+        tables = by_table(layout, run)
+        advice = after_deciding(tables, "contract", steps.advice(layout.phase))
         return RowsResult(
             command="migrate",
             database=database.address,
             dry_run=options.dry_run,
             phase=layout.phase,
-            tables=by_table(layout, run),
+            tables=tables,
             seconds=time.monotonic() - started,
-            next_step="Run it without --dry-run." if options.dry_run else steps.advice(layout.phase),
+            next_step="Run it without --dry-run." if options.dry_run else advice,
         )

@@ -159,11 +159,10 @@ async def purge_originals(
 async def _chosen(database: Database, layout: Layout, task_ids: Sequence[str], everything: bool) -> ColumnElement[bool]:
     if everything == bool(task_ids):
         raise UsageError("Give either task ids or --all.")
-    digest = layout.own.originals.c.task_digest
     for task_id in task_ids:
-        if not await count_originals(database, layout, digest == originals.task_digest(layout, task_id)):
+        if not await count_originals(database, layout, originals.of_tasks(layout, [task_id])):
             raise A2ADBError(f"No original is saved for the task {task_id!r}. See `a2a-db originals list`.")
-    return true() if everything else digest.in_([originals.task_digest(layout, task_id) for task_id in task_ids])
+    return true() if everything else originals.of_tasks(layout, task_ids)
 
 
 async def _existing_rows(database: Database, layout: Layout, task_ids: list[str]) -> set[tuple[Any, ...]]:

@@ -7,8 +7,6 @@ from a2a_db.batch.tally import Tally
 from a2a_db.names import Phase
 from a2a_db.schema.layout import Layout
 
-DECIDE = "Decide on the listed rows: mend or delete them, or move them aside with `--quarantine`."
-
 
 @dataclass(kw_only=True)
 class RowsResult:
@@ -36,3 +34,11 @@ def by_table(layout: Layout, run: Run) -> dict[str, Tally]:
 
 def undecided(tables: dict[str, Tally]) -> int:
     return sum(rows.count for tally in tables.values() for rows in tally.problems.values())
+
+
+def after_deciding(tables: dict[str, Tally], command: str, advice: str) -> str:
+    """The next step, led by the undecided rows if there are any. `command` is the one that can quarantine them."""
+    if not undecided(tables):
+        return advice
+    aside = f"move them aside with `a2a-db {command} --quarantine`"
+    return f"Decide on the listed rows: mend or delete them, or {aside}. {advice}"

@@ -2,11 +2,10 @@
 
 import time
 from dataclasses import dataclass
-from functools import partial
 
 from a2a_db.batch import engine
 from a2a_db.commands import switching
-from a2a_db.commands.results import DECIDE, RowsResult, by_table, undecided
+from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
 from a2a_db.database import Database, Target, connect
 from a2a_db.errors import PhaseChangedError
 from a2a_db.formats import V10
@@ -14,8 +13,8 @@ from a2a_db.formats.notes import Note
 from a2a_db.gates import agents, writers
 from a2a_db.gates.findings import Finding, GateRefusedError
 from a2a_db.gates.watch import watching
-from a2a_db.jobs import preflight, restore
-from a2a_db.jobs.convert import Contract, Rollback
+from a2a_db.jobs import preflight, quarantined
+from a2a_db.jobs.convert import Rollback
 from a2a_db.names import Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.schema import layout as layouts
@@ -48,6 +47,7 @@ async def rollback(
         await preflight.require(database, layout, options, quarantine=quarantine)
         if options.dry_run:
             run, changes = await engine.run(database, layout, job, options), list[str]()
+            await quarantined.bring_back(database, layout, job, run, dry_run=True)
         else:
             layout, run, changes = await _roll_back(database, layout, job, options, gate or GateOptions())
         tables = by_table(layout, run)
@@ -55,11 +55,7 @@ async def rollback(
             t.problems[Note.ID_TAKEN].count for t in tables.values() if Note.ID_TAKEN in t.problems
         )
         verdict = f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
-        advice = (
-            DECIDE
-            if undecided(tables)
-            else "0.3 can be deployed again. After that, `a2a-db downgrade` removes the new columns."
-        )
+        advice = after_deciding(tables, job.name, "Deploy 0.3 again. After that, `a2a-db downgrade` removes the rest.")
         return RollbackResult(
             command="rollback",
             database=database.address,
@@ -90,7 +86,9 @@ async def _roll_back(
 
     async def refuse_if(findings: list[Finding], way_back: Phase) -> None:
         if findings:
-            await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, way_back)
+            now = (await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, way_back)).phase
+            if now is not way_back:
+                raise PhaseChangedError(job.name, now)
             if way_back is Phase.CONTRACTED:
                 await switching.match_guard_to_phase(database)
             raise GateRefusedError(findings, f"The phase is {way_back.value}{' again' * (way_back is before)}.")
@@ -102,7 +100,7 @@ async def _roll_back(
     await refuse_if(writers.unswitched_writer(during.by_v1, V10) or stores, before)
 
     run = await engine.run(database, layout, job, options)
-    await _return_quarantined(database, layout, job, run)
+    await quarantined.bring_back(database, layout, job, run)
     if (await switching.sweep(database, layout, job, options, run))[1].count:
         _, late = await switching.sweep(database, layout, job, options, run)
         # The rows are no longer all 1.0, so `contracted` would not be true.
@@ -111,19 +109,3 @@ async def _roll_back(
     if layout.phase in switching.V10_PHASES:
         raise PhaseChangedError(job.name, layout.phase)
     return layout, run, changes
-
-
-async def _return_quarantined(database: Database, layout: Layout, job: Rollback, run: engine.Run) -> None:
-    c = layout.own.originals.c
-    async for original in restore.each(database, layout, c.replaced_by.is_(None) & (c.saved_by == Contract.name)):
-        tally = run.tallies[original.kind]
-        problem = job.unreadable_by_v03(original)
-        if problem and job.quarantine:
-            continue
-        if await database.write(partial(restore.restore, layout=layout, original=original)):
-            tally.problem(Note.ID_TAKEN.value, original.key)
-            continue
-        tally.changed += 1
-        tally.counts["restored"] = tally.counts.get("restored", 0) + 1
-        if problem:
-            tally.problem(problem, original.key)

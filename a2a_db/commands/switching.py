@@ -7,11 +7,11 @@ from dataclasses import replace
 from sqlalchemy import delete
 
 from a2a_db.batch import engine, keys
-from a2a_db.batch.tally import Rows
+from a2a_db.batch.tally import PROBLEM_IDS, Rows, Tally
 from a2a_db.database import Database
 from a2a_db.engines.ddl import Ddl, Step
 from a2a_db.gates.findings import Finding, GateRefusedError, Level
-from a2a_db.jobs.content import labelled
+from a2a_db.jobs.content import WRITE_COUNTERS, labelled
 from a2a_db.jobs.convert import Contract, Convert, Rollback
 from a2a_db.names import Phase
 from a2a_db.options import BatchOptions, GateOptions
@@ -73,6 +73,18 @@ async def sweep(
         return Rows(), Rows()
     run = await engine.run(database, layout, replace(job, leftovers=True), replace(options, progress=None))
     for kind, tally in run.tallies.items():
-        total.tallies[kind].add_second_look(tally)
+        _add_sweep(total.tallies[kind], tally)
     unlabelled = run.total("unlabelled")
     return Rows(unlabelled), Rows(max(run.total("rewritten") - unlabelled, 0))
+
+
+def _add_sweep(total: Tally, sweep: Tally) -> None:
+    """A sweep meets the undecided rows again, so only what it wrote, and problems not yet listed, are added."""
+    written = {name: count for name, count in sweep.counts.items() if name in WRITE_COUNTERS}
+    total.add(Tally(sweep.changed, sweep.changed, written, sweep.notes))
+    for kind, rows in sweep.problems.items():
+        known = total.problems.setdefault(kind, Rows())
+        ids = list(dict.fromkeys([*known.ids, *rows.ids]))
+        # A list that was cut short cannot show which ids are new.
+        found = len(ids) if known.count == len(known.ids) else known.count
+        known.count, known.ids = max(found, rows.count), ids[:PROBLEM_IDS]

@@ -26,6 +26,8 @@ from a2a_db.schema.layout import Layout
 from a2a_db.schema.shape import CONTENT, KEYS
 from a2a_db.session import Session
 
+WRITE_COUNTERS = ("rewritten", "restored", "originals_saved", "quarantined")
+
 _SECOND = timedelta(seconds=1)
 
 

@@ -12,7 +12,7 @@ from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import REPAIRS, Note
 from a2a_db.jobs.content import Change, ContentJob, labelled, relabel
 from a2a_db.jobs.migrate import label_for_unreadable
-from a2a_db.jobs.rows import FORMATS, Parsed, Row, RowFormat, digest
+from a2a_db.jobs.rows import Parsed, Row, RowFormat, digest
 from a2a_db.names import Kind, Phase
 from a2a_db.records import originals
 from a2a_db.records.originals import Original
@@ -65,7 +65,8 @@ class Rollback(Convert):
         saved: dict[tuple[str, ...], list[Original]] = {}
         c = layout.own.originals.c
         if ORIGINALS in layout.bookkeeping and rows and await session.rows(originals.of_agent(layout, c.id).limit(1)):
-            statement = originals.of_tasks(layout, (row[0] for row in rows)).where(c.format == V03)
+            these = originals.of_tasks(layout, [row[0] for row in rows])
+            statement = originals.of_agent(layout).where(these, c.format == V03).order_by(c.id.desc())
             for original in await originals.load(session, statement):
                 saved.setdefault(original.key, []).append(original)
         return saved
@@ -83,10 +84,6 @@ class Rollback(Convert):
         if kind != Note.TOO_LARGE and form.v03_reads(row):
             return Outcome(row.key, relabel(row, V03, row.last_updated) if row.label == V10 else None)
         return self.set_aside(row, kind, row.label)
-
-    def unreadable_by_v03(self, quarantined: Original) -> str | None:
-        row = Row(quarantined.key, None, V03, None, quarantined.content)
-        return None if FORMATS[quarantined.kind](self.keys, self.zone).v03_reads(row) else quarantined.reason
 
 
 def _undo(form: RowFormat, row: Row, parsed: Parsed, as_v03: Any, saved: Sequence[Original]) -> Change | None:

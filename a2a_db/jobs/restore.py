@@ -35,6 +35,16 @@ async def each(database: Database, layout: Layout, condition: ColumnElement[bool
         found = await database.query(page.where(number < found[-1][0]))
 
 
+async def present_row(session: Session, *, layout: Layout, original: Original, lock: bool = False) -> Row | None:
+    """The row that now has the original's key."""
+    kind = original.kind
+    key = layout.tables[kind].sql.c[KEYS[kind]]
+    statement = select(*key, *content.row_columns(layout, kind))
+    statement = statement.where(*(column == value for column, value in zip(key, original.key, strict=True)))
+    rows = content.as_rows(kind, await session.rows(statement.with_for_update() if lock else statement))
+    return rows[0] if rows else None
+
+
 async def restore(
     session: Session, *, layout: Layout, original: Original, keys: Sequence[Key] = (), force: bool = False
 ) -> str | None:
@@ -42,12 +52,10 @@ async def restore(
     kind, table, number = original.kind, layout.tables[original.kind], layout.own.originals.c.id
     if not await session.rows(select(number).where(number == original.id).with_for_update()):
         return None
-    this_row = [table.sql.c[name] == value for name, value in zip(KEYS[kind], original.key, strict=True)]
-    statement = select(*table.sql.c[KEYS[kind]], *content.row_columns(layout, kind)).where(*this_row)
-    rows = content.as_rows(kind, await session.rows(statement.with_for_update()))
+    row = await present_row(session, layout=layout, original=original, lock=True)
     label = V10 if original.format == V10 else V03
     if original.replaced_by is None:
-        if rows:
+        if row:
             return "another row now has its id"
         columns = (*KEYS[kind], *CONTENT[kind], *REST[kind], "protocol_version")
         await session.backend.insert_rows(
@@ -55,13 +63,13 @@ async def restore(
         )
         await originals.remove(session, layout, [original.id])
         return None
-    if not rows:
+    if not row:
         return "its row has been deleted"
     if original.format == MIXED:
         return "it is half in each format, which no SDK can read"
     if label == V10 and not (layout.phase and layout.phase.writes_v10):
         return "it is in the 1.0 format, and the database is not contracted"
-    [row], form = rows, FORMATS[kind](keys, timezone.utc)
+    form = FORMATS[kind](keys, timezone.utc)
     try:
         parsed = form.parse(row)
         replacement = digest(form.parse(Row(row.key, None, label, None, original.content)).stored)

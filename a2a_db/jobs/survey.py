@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from a2a_db.batch import engine
 from a2a_db.database import Database
+from a2a_db.jobs import quarantined
 from a2a_db.jobs.convert import Contract, Rollback
 from a2a_db.names import Kind
 from a2a_db.options import BatchOptions
@@ -29,7 +30,10 @@ async def for_v10(database: Database, layout: Layout, options: BatchOptions) -> 
     return await engine.run(database, layout, job, replace(options, dry_run=True))
 
 
-async def for_v03(database: Database, layout: Layout, options: BatchOptions) -> engine.Run:
-    """What 0.3 could not read."""
+async def for_v03(database: Database, layout: Layout, options: BatchOptions, *, rollback: bool = False) -> engine.Run:
+    """What 0.3 could not read. For a `rollback`, that includes the quarantined rows which it would bring back."""
     job = _ForV03(options.encryption_keys, options.assume_timezone)
-    return await engine.run(database, layout, job, replace(options, dry_run=True))
+    run = await engine.run(database, layout, job, replace(options, dry_run=True))
+    if rollback:
+        await quarantined.bring_back(database, layout, job, run, dry_run=True)
+    return run

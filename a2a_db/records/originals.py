@@ -1,11 +1,11 @@
 """The saved originals of rows that were changed beyond exact undoing, or quarantined."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, delete, select
+from sqlalchemy import ColumnElement, Select, delete, false, select
 
 from a2a_db.errors import A2ADBError
 from a2a_db.names import Kind
@@ -36,13 +36,22 @@ class Original:
         return Kind.TASKS if len(self.key) == 1 else Kind.PUSH
 
 
-def task_digest(layout: Layout, task_id: str) -> str:
-    return hashlib.sha256(f"{layout.scope}\0{task_id}".encode()).hexdigest()[:32]
+def _task_digest(scope: str, task_id: str) -> str:
+    return hashlib.sha256(f"{scope}\0{task_id}".encode()).hexdigest()[:32]
 
 
 def of_agent(layout: Layout, *columns: Any) -> Select[Any]:
-    table = layout.own.originals
-    return select(*columns or [table]).where(table.c.tasks_table == layout.scope)
+    """The originals of the agent's rows. Those of a shared push config table may be saved under any sharer."""
+    table, sharers = layout.own.originals, [agent.tasks_table for agent in layout.push_sharers]
+    shared = table.c.tasks_table.in_(sharers) & table.c.config_id.is_not(None) if sharers else false()
+    return select(*columns or [table]).where((table.c.tasks_table == layout.scope) | shared)
+
+
+def of_tasks(layout: Layout, task_ids: Sequence[str]) -> ColumnElement[bool]:
+    """Narrows `of_agent` to these tasks and their push configs."""
+    scopes = [layout.scope, *(agent.tasks_table for agent in layout.push_sharers)]
+    digests = [_task_digest(scope, task_id) for scope in scopes for task_id in task_ids]
+    return layout.backend.among(layout.own.originals.c.task_digest, digests)
 
 
 async def save(session: Session, layout: Layout, kind: Kind, originals: Sequence[Original]) -> None:
@@ -51,15 +60,8 @@ async def save(session: Session, layout: Layout, kind: Kind, originals: Sequence
     columns += ["saved_by", "reason", "format", "replaced_by", *CONTENT[kind], *REST[kind]]
     rows = [
         (
-            *(FORMAT_VERSION, layout.scope, now, task_digest(layout, o.key[0]), *(*o.key, None)[:2]),
-            *(
-                o.saved_by,
-                o.reason,
-                o.format,
-                o.replaced_by,
-                *o.content,
-                *(o.rest or [None] * len(REST[kind])),
-            ),
+            *(FORMAT_VERSION, layout.scope, now, _task_digest(layout.scope, o.key[0]), *(*o.key, None)[:2]),
+            *(o.saved_by, o.reason, o.format, o.replaced_by, *o.content, *(o.rest or [None] * len(REST[kind]))),
         )
         for o in originals
     ]
@@ -77,12 +79,6 @@ async def load(session: Session, statement: Select[Any]) -> list[Original]:
         content, rest = [values[name] for name in CONTENT[kind]], [values[name] for name in REST[kind]]
         originals.append(Original(key, row.saved_by, row.reason, row.format, row.replaced_by, content, rest, row.id))
     return originals
-
-
-def of_tasks(layout: Layout, task_ids: Iterable[str]) -> Select[Any]:
-    """The originals of these tasks and their push configs, newest first."""
-    table, digests = layout.own.originals, [task_digest(layout, task_id) for task_id in task_ids]
-    return of_agent(layout).where(layout.backend.among(table.c.task_digest, digests)).order_by(table.c.id.desc())
 
 
 async def remove(session: Session, layout: Layout, ids: Sequence[int]) -> int:
