@@ -105,7 +105,7 @@ def _find_columns(top: list[str]) -> _Columns:
 def _line(number: int, cells: list[str], columns: _Columns) -> Line | tuple[int, str] | None:
     if len(cells) > columns.owner and "\n" in cells[columns.owner]:
         return number, "has a line break in its owner; is a quote left open?"
-    cells = [cell.strip() for cell in cells]
+    cells = [cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in cells]
     if not any(cells) or (len(cells) == 1 and _DECORATION.fullmatch(cells[0])):
         return None
     if any(cells[columns.width :]):

@@ -20,6 +20,10 @@ from a2a_db.errors import A2ADBError
 from a2a_db.options import BatchOptions
 from a2a_db.schema import layout as layouts
 
+_START = """import sys; sys.path[:] = {path!r}
+from a2a_db import process; process.collect_rarely()
+from a2a_db.batch import helper; helper.main()"""
+
 
 @dataclass(frozen=True)
 class Orders:
@@ -36,11 +40,7 @@ async def run(orders: Orders, on_range: Callable[[Range], None]) -> None:
     A helper that fails says nothing: the caller takes over its ranges, and so meets the same error.
     """
     process = await asyncio.create_subprocess_exec(
-        *(
-            sys.executable,
-            "-c",
-            f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import main; main()",
-        ),
+        *(sys.executable, "-c", _START.format(path=sys.path)),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

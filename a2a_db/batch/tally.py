@@ -38,14 +38,6 @@ class Tally:
         for kind, rows in other.problems.items():
             _add(self.problems, kind, rows, PROBLEM_IDS)
 
-    def add_second_look(self, other: "Tally") -> None:
-        """Add a pass over rows that were read before, without counting their problems twice."""
-        self.changed += other.changed
-        for kind, rows in other.problems.items():
-            known = self.problems.setdefault(kind, Rows())
-            ids = list(dict.fromkeys([*known.ids, *rows.ids]))
-            known.count, known.ids = max(known.count, rows.count, len(ids)), ids[:PROBLEM_IDS]
-
 
 def _add(groups: dict[str, Rows], kind: str, rows: Rows, limit: int) -> None:
     known = groups.setdefault(kind, Rows())

@@ -1,5 +1,6 @@
 """The command line. A command imports the library only when it runs, so that `--help` is instant."""
 
+from a2a_db import process
 from a2a_db.cli import check, convert, demo, originals, owners, schema, status
 from a2a_db.cli.root import root
 
@@ -21,4 +22,5 @@ for command in (
 
 
 def main() -> None:
+    process.collect_rarely()
     root(prog_name="a2a-db")

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,18 +17,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 KEY_VARIABLE = "A2A_DB_ENCRYPTION_KEY"
 
 
-class Number(click.FloatRange):
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
-
-    def _describe_range(self) -> str:
-        return "above 0" if self.min_open else "0 or more"
+def _number(text: str | float) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(text)) < math.inf:
+            return number
+    raise click.BadParameter(f"{text!r} is not a number of 0 or more.")
 
 
-SECONDS = Number(min=0)
+def _rate(text: str) -> float:
+    if not (rate := _number(text)):
+        raise click.BadParameter("it must be above 0. For no limit, leave the option out.")
+    return rate
+
+
+SECONDS = click.types.FuncParamType(_number)
 
 
 def given() -> dict[str, Any]:
@@ -140,7 +143,7 @@ batching = together(
     workers,
     click.option(
         "--max-rate",
-        type=Number(min=0, min_open=True),
+        type=_rate,
         metavar="ROWS",
         help="Rows a second, for all workers together.",
     ),

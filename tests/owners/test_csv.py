@@ -76,6 +76,11 @@ async def test_a_bad_file_is_refused_before_any_write(target, agent, owners, sav
     assert owners() == {}
 
 
+def test_a_no_break_space_is_a_space(saved):
+    [line] = owners_csv.read(saved("task_id,owner\nt0,Jane\N{NO-BREAK SPACE}Doe\n"))
+    assert line.owner == "Jane Doe"
+
+
 @sqlite_only
 async def test_the_command_names_a_wrong_encoding(database, agent, saved):
     result = database.cli("owners", "assign", "--from-csv", saved("task_id,owner\nt0,Zoë\n", "cp1252"))

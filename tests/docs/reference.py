@@ -1,0 +1,37 @@
+"""Writes docs/commands.md from the help texts."""
+
+from pathlib import Path
+
+import click
+
+from a2a_db.cli import root
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
+INTRODUCTION = """# Commands
+
+Generated from `--help`. The options of bare `a2a-db` from `--database-url` to `--verbose` apply to every command but
+`demo`, before or after its name. See also [exit codes and JSON](output.md).
+"""
+
+
+def contexts(command=root, name="a2a-db", parent=None):
+    context = click.Context(command, parent, name, terminal_width=110)
+    yield context
+    for child_name, child in getattr(command, "commands", {}).items():
+        yield from contexts(child, child_name, context)
+
+
+def render():
+    shared = {parameter.name for parameter in root.commands["status"].params}
+    sections = [INTRODUCTION]
+    for context in contexts():
+        command = context.command
+        own = [parameter for parameter in command.params if not context.parent or parameter.name not in shared]
+        shown = type(command)(command.name, params=own, help=command.help, add_help_option=False)
+        shown.commands = getattr(command, "commands", {})
+        sections.append(f"## {context.command_path}\n\n```text\n{shown.get_help(context)}\n```\n")
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render())
