@@ -20,8 +20,7 @@ def bounce(ledger, caller, here, there, client, other_client):
     return conversation
 
 
-@pytest.mark.parametrize("stores", ["rolling", "compat"])
-def test_mixed_fleet_loses_and_leaks_nothing(database, fleet, ledger, new_client, stores):
+def serve_mixed(database, fleet, ledger, new_client, stores):
     (old,) = fleet.start(OLD)
     before_expand = [bounce(ledger, caller, old, old, *ledger.clients) for caller in CALLERS]
     database.cli().check()
@@ -44,3 +43,13 @@ def test_mixed_fleet_loses_and_leaks_nothing(database, fleet, ledger, new_client
         with pytest.raises(RequestFailed, match="TaskNotFound"):
             new_client.call("get", new, stranger, task_id=owned.id)
     assert fleet.tracebacks() == {}
+
+
+def test_the_sdks_stores_lose_and_leak_nothing(database, fleet, ledger, new_client):
+    serve_mixed(database, fleet, ledger, new_client, "compat")
+
+
+# test_journey.py has the rolling stores beside 0.3 on every engine.
+@pytest.mark.engines("postgresql", "mysql")
+def test_the_rolling_stores_lose_and_leak_nothing(database, fleet, ledger, new_client):
+    serve_mixed(database, fleet, ledger, new_client, "rolling")

@@ -3,6 +3,7 @@
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from tests.fleet.clients import CALLERS
 
@@ -31,6 +32,12 @@ class Traffic:
         self._stopping.set()
         self._pool.shutdown()
         self._raise_failure()
+
+    @contextmanager
+    def paused(self):
+        self.__exit__()
+        yield
+        self.__enter__()
 
     def advance(self, steps=20):
         """Waits until that many more requests have been answered."""
