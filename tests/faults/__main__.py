@@ -1,5 +1,6 @@
 """python -m tests.faults --faults 50 --engine postgresql --seed 1"""
 
+import logging
 from collections import Counter
 
 import click
@@ -17,6 +18,8 @@ from tests.support.servers import ENGINES, SERVERS
 @click.option("--rows", default=ORDINARY_ROWS, type=click.IntRange(20), help="Above 3000, commands use two workers.")
 def main(faults, engines, seed, rows):
     """Take a database to 1.0 and back under live traffic, again and again, until enough faults have landed."""
+    # The live clients' pools log a traceback for each connection that is cut.
+    logging.disable()
     with Driver(sdk.OLD) as old, Driver(sdk.STOCK) as stock:
         for engine in engines:
             with SERVERS[engine]() as server:

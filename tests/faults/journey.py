@@ -130,6 +130,7 @@ class Journeys:
 
     def _verify_contracted(self, database, ledger):
         """The SDK's own stores, with nothing of ours, read every row as its owner."""
+        assert database.sql("SELECT 1 FROM a2a_db_originals WHERE replaced_by IS NULL"), "nothing was quarantined"
         for table in (TASKS, CONFIGS):
             assert database.sql(f"SELECT DISTINCT protocol_version FROM {table}") == [("1.0",)], table
         with closing(self._stock.store(database.url, encryption_key=self._key, user=USER)) as store:
