@@ -7,13 +7,15 @@
 They act only in a session that one of the SDK's stores opened, and only on the SDK's models.
 """
 
+from collections.abc import Iterator
 from functools import cache
+from types import FrameType
 from typing import Any
 
 from a2a.server.models import PushNotificationConfigMixin, TaskMixin
 from a2a.utils.errors import TaskNotFoundError
 from greenlet import getcurrent
-from sqlalchemy import BinaryExpression, BindParameter, String, bindparam, event, inspect, literal, select
+from sqlalchemy import BinaryExpression, BindParameter, String, bindparam, delete, event, inspect, literal, select
 from sqlalchemy.orm import Mapper, ORMExecuteState, Session
 from sqlalchemy.orm.attributes import flag_modified, set_committed_value
 from sqlalchemy.sql import operators, visitors
@@ -45,40 +47,43 @@ _CONTENT = {
 def _apply_visibility(state: ORMExecuteState) -> Any:
     session = state.session
     first = _STORE_SESSION not in session.info
-    if state.parameters or (first and not _opened_by_store(state)):
+    if first:
+        # Nothing but the caller tells a store's session from the application's.
+        if (caller := _store_frame()) is None:
+            return None
+        session.info[_STORE_SESSION] = True
+        if state.parameters and state.bind_mapper:
+            _require_own_table(caller.f_locals.get("self"), state.bind_mapper.class_)
+    # The load by primary key that starts a save has parameters, and so has a statement of ours.
+    if state.parameters or ((mapper := state.bind_mapper) and not issubclass(mapper.class_, _MODELS)):
         return None
     statement: Any = state.statement
     compared = _compared_columns(statement)
     backend = backend_for(session.get_bind().dialect)
     # A list runs its count first, so a later look-up by id resolves a page token: that one stays narrow.
     by_id = first and "owner" in compared and ("id" in compared or "task_id" in compared)
-    if by_id and state.is_select and len(statement.column_descriptions) == 1 and state.bind_mapper:
-        key = "id" if "id" in compared else "task_id"
-        values = {"key": compared[key], "name": ownership.stored_name(compared["owner"])}
-        return session.execute(_look_up(backend, state.bind_mapper, key), values)
-    rule = ownership.reachable_by if by_id and state.is_delete else ownership.owned_by
+    if by_id and mapper and (state.is_delete or (state.is_select and len(statement.column_descriptions) == 1)):
+        name = ownership.stored_name(compared.pop("owner"))
+        return session.execute(_by_id(backend, mapper, state.is_delete, *compared), {**compared, "caller": name})
 
     def replace(element: Any, **_: Any) -> Any:
         if _equality(element) == "owner" and "protocol_version" in element.left.table.c:
-            return rule(backend, element.left, literal(ownership.stored_name(element.right.value), String))
+            return ownership.owned_by(
+                backend, element.left, literal(ownership.stored_name(element.right.value), String)
+            )
         return None
 
     state.statement = visitors.replacement_traverse(statement, {}, replace)
-    if state.is_delete:
-        state.update_execution_options(synchronize_session=False)
     return None
 
 
-def _opened_by_store(state: ORMExecuteState) -> bool:
-    """Mark the session if an SDK store is calling. Nothing else tells its session from the application's."""
+def _store_frame() -> FrameType | None:
+    """The frame of the SDK store that is calling, if one is."""
     parent = getcurrent().parent
     frame = parent.gr_frame if parent else None
     while frame is not None and frame.f_globals.get("__name__") not in _STORE_MODULES:
         frame = frame.f_back
-    if frame is None:
-        return False
-    state.session.info[_STORE_SESSION] = frame.f_locals.get("self")
-    return True
+    return frame
 
 
 def _equality(element: Any) -> str | None:
@@ -90,15 +95,24 @@ def _equality(element: Any) -> str | None:
 
 def _compared_columns(statement: Any) -> dict[str, Any]:
     """The values in a WHERE clause of the form `a = ? AND b = ?`, and nothing for any other."""
-    terms = getattr(getattr(statement, "whereclause", None), "clauses", ())
+    terms = list(_terms(getattr(statement, "whereclause", None)))
     names = [_equality(term) for term in terms]
     return {name: term.right.value for name, term in zip(names, terms, strict=True) if name} if all(names) else {}
 
 
+def _terms(clause: Any) -> Iterator[Any]:
+    if getattr(clause, "operator", None) is operators.and_:
+        for term in clause.clauses:
+            yield from _terms(term)
+    else:
+        yield clause
+
+
 @cache
-def _look_up(backend: Backend, mapper: Mapper[Any], key: str) -> Any:
-    reachable = ownership.reachable_by(backend, mapper.c.owner, bindparam("name", type_=String))
-    return select(mapper).where(mapper.c[key] == bindparam("key"), reachable)
+def _by_id(backend: Backend, mapper: Mapper[Any], deletes: bool, *keys: str) -> Any:
+    statement: Any = delete(mapper.local_table) if deletes else select(mapper)  # type: ignore[arg-type]
+    reachable = ownership.reachable_by(backend, mapper.c.owner, bindparam("caller", type_=String))
+    return statement.where(*(mapper.c[key] == bindparam(key) for key in keys), reachable)
 
 
 @event.listens_for(Session, "before_flush")
@@ -109,7 +123,6 @@ def _guard_saves(session: Session, *_: Any) -> None:
         if not isinstance(row, _MODELS):
             continue
         state: Any = inspect(row)
-        _require_own_table(session.info[_STORE_SESSION], type(row))
         name = ownership.stored_name(row.owner)
         if state.pending:
             row.owner = name

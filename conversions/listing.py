@@ -10,10 +10,12 @@ from a2a.types.a2a_pb2 import ListTasksRequest, ListTasksResponse, TaskState
 from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE
 from a2a.utils.errors import InvalidParamsError
 from sqlalchemy import Connection, String, Table, and_, func, literal, or_, select
+from sqlalchemy.exc import DBAPIError
 
 from a2a_db import ownership
 from a2a_db.engines import backend_for
 from a2a_db.engines.base import Backend
+from a2a_db.formats import codec
 from a2a_db.formats.tasks import STATES_TO_V03
 from a2a_db.formats.timestamps import EPOCH
 
@@ -57,7 +59,7 @@ def page(
     if len(keys) > size:
         last_id, moment = keys[size - 1]
         cursor = _Cursor(moment and (moment.replace(tzinfo=None) - EPOCH) // _MICROSECOND * 1000, last_id)
-        response.next_page_token = urlsafe_b64encode(msgspec.json.encode(cursor)).decode().rstrip("=")
+        response.next_page_token = urlsafe_b64encode(codec.dumps(cursor)).decode().rstrip("=")
     ids = [task_id for task_id, _ in keys[:size]]
     found = connection.execute(select(*columns(backend)).where(backend.among(c.id, ids), own)) if ids else ()
     rows = {row[0]: row for row in found}
@@ -76,17 +78,28 @@ def _after(connection: Connection, table: Table, own: Any, token: str) -> Any:
         if decoded.startswith(b'{"'):
             cursor = msgspec.json.decode(decoded, type=_Cursor)
             moment = None if cursor.ts is None else EPOCH + cursor.ts // 1000 * _MICROSECOND
-            task_id, further = cursor.id, c.id < cursor.id
+            further = c.id < _possible_id(connection, table, cursor.id)
         else:
             # Earlier SDK releases name the first task of the next page.
-            task_id = decoded.decode()
+            task_id = _possible_id(connection, table, decoded.decode())
             further = c.id <= task_id
-        if not task_id or "\0" in task_id:
-            raise ValueError("no task has this id")
-        if not decoded.startswith(b'{"'):
             [(moment,)] = connection.execute(select(c.last_updated).where(c.id == task_id, own)).all()
     except (ValueError, OverflowError, msgspec.DecodeError):
         raise InvalidParamsError("The page token is not valid.") from None
     if moment is None:
         return and_(c.last_updated.is_(None), further)
     return or_(c.last_updated < moment, and_(c.last_updated == moment, further), c.last_updated.is_(None))
+
+
+def _possible_id(connection: Connection, table: Table, task_id: str) -> str:
+    if not task_id or "\0" in task_id:
+        raise ValueError("no task has this id")
+    if not task_id.isascii():
+        # The server refuses to compare with a text that the column's character set cannot hold.
+        try:
+            connection.execute(select(table.c.id).where(table.c.id == task_id))
+        except DBAPIError as error:
+            if backend_for(connection.dialect).trouble(error):
+                raise
+            raise ValueError("no task has this id") from None
+    return task_id

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 
 from a2a_db.conversions.statements import Runner
 from a2a_db.engines import backend_for
+from a2a_db.engines.base import Trouble
 from a2a_db.formats import V03, V10
 from a2a_db.names import Phase
 from a2a_db.records import instances
@@ -21,7 +22,9 @@ from a2a_db.records.tables import FORMAT_VERSION, own_tables
 
 log = logging.getLogger("a2a_db.conversions")
 
-_TIMEOUT = 1.0
+# Seconds. What stalls the read of the phase mostly stalls the save too, so that read gets longer.
+_READ_TIMEOUT = 5.0
+_BEAT_TIMEOUT = 1.0
 _V10_PHASES = {phase.value for phase in Phase if phase.writes_v10}
 
 
@@ -38,16 +41,16 @@ class PhaseFollower:
         self._state_column = state_column
         self._lock = asyncio.Lock()
         self._format = V03
-        self._valid_until = self._beat_due = 0.0
+        self._valid_until = self._refreshed_at = self._beat_due = 0.0
         self._beat_format: str | None = None
         self._failed: set[str] = set()
         # The label of the last row from a conversion function that was passed in, which wins over the phase.
         self.pinned: str | None = None
 
     async def write_format(self) -> str:
-        if monotonic() >= self._valid_until:
+        if (asked := monotonic()) >= self._valid_until:
             async with self._lock:
-                if monotonic() >= self._valid_until:
+                if asked >= self._refreshed_at:
                     await self._refresh()
         return self._format
 
@@ -58,20 +61,34 @@ class PhaseFollower:
 
     async def _refresh(self) -> None:
         started = monotonic()
-        try:
-            self._format = await asyncio.wait_for(self._runner.call(self._read_format), _TIMEOUT)
-            self._failed.discard("phase")
-        except Exception as error:
-            self._format = V03
-            self._warn("phase", "cannot read a2a_db_state, so it writes 0.3", error)
+        settled = await self._learn_format()
+        self._refreshed_at = monotonic()
+        if not settled:
+            self._beat_due = started + PHASE_CACHE
+            return
         self._valid_until = started + PHASE_CACHE
         writing = self.pinned or self._format
         if started >= self._beat_due or writing != self._beat_format:
             self._beat_due, self._beat_format = started + instances.BEAT_INTERVAL, writing
             try:
-                await asyncio.wait_for(self._runner.call(self._beat, writing), _TIMEOUT)
+                await asyncio.wait_for(self._runner.call(self._beat, writing), _BEAT_TIMEOUT)
             except Exception as error:
                 self._warn("heartbeat", "cannot write a2a_db_instances, so `a2a-db status` does not see it", error)
+
+    async def _learn_format(self, *, retry: bool = True) -> bool:
+        """Return whether the answer may be cached. After a passing failure, only those waiting write 0.3."""
+        try:
+            self._format = await asyncio.wait_for(self._runner.call(self._read_format), _READ_TIMEOUT)
+        except Exception as error:
+            timed_out, trouble = isinstance(error, asyncio.TimeoutError), self._runner.backend.trouble(error)
+            # This read may be the first to meet a pooled connection that has died.
+            if retry and trouble is Trouble.DISCONNECTED and not timed_out:
+                return await self._learn_format(retry=False)
+            self._format = V03
+            self._warn("phase", "cannot read a2a_db_state, so it writes 0.3", error)
+            return not timed_out and trouble not in (Trouble.DISCONNECTED, Trouble.BUSY)
+        self._failed.discard("phase")
+        return True
 
     def _read_format(self, connection: Connection) -> str:
         state = own_tables(backend_for(connection.dialect), None).state

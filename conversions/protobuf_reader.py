@@ -3,6 +3,7 @@
 from base64 import urlsafe_b64decode
 from typing import Any
 
+import msgspec
 from a2a.types.a2a_pb2 import Task, TaskPushNotificationConfig
 
 from a2a_db.formats import Json, timestamps
@@ -115,11 +116,19 @@ def _fill_parts(add: Any, parts: list[Json]) -> None:
             elif key == "url":
                 target.url = value
             elif key == "raw":
-                target.raw = urlsafe_b64decode(value + "==" if len(value) % 4 else value)
+                target.raw = _bytes(value)
             elif key == "metadata":
                 _fill_struct(target.metadata, value, NESTING_BUDGET)
             else:
                 raise Note.BAD_SHAPE.error()
+
+
+def _bytes(text: str) -> bytes:
+    try:
+        # Four times as fast as the standard library, but only for standard base64.
+        return msgspec.convert(text, bytes)
+    except msgspec.ValidationError:
+        return urlsafe_b64decode(text + "==")
 
 
 def _fill_struct(target: Any, value: Json, budget: int) -> None:

@@ -1,9 +1,9 @@
 """Protobuf to 1.0 JSON, written out by field: `MessageToDict` spends its time on reflection."""
 
-from binascii import b2a_base64
 from datetime import timedelta
 from typing import Any
 
+import msgspec
 from a2a.types.a2a_pb2 import Role, Task, TaskPushNotificationConfig, TaskState
 from google.protobuf.json_format import MessageToDict
 
@@ -88,7 +88,7 @@ def _part(source: Any) -> Json:
     elif (content := source.WhichOneof("content")) == "data":
         result = {"data": _value(source.data, NESTING_BUDGET)}
     elif content == "raw":
-        result = {"raw": b2a_base64(source.raw, newline=False).decode()}
+        result = {"raw": msgspec.to_builtins(source.raw)}
     else:
         result = {content: getattr(source, content)} if content else {}
     if source.HasField("metadata"):

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Executable
-from sqlalchemy.exc import StatementError
+from sqlalchemy.exc import DBAPIError, StatementError
 from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.util import greenlet_spawn
 
 from a2a_db.engines import backend_for
-from a2a_db.engines.base import Trouble
+from a2a_db.engines.base import Backend, Trouble
 from a2a_db.errors import A2ADBError
 
 T = TypeVar("T")
@@ -45,10 +45,14 @@ class Runner:
         self.table_name = table_name
         self._engine = engine.sync_engine
         # Saves the round trips of BEGIN and COMMIT. Each of our statements is atomic by itself.
-        self._autocommit = backend_for(engine.dialect).free_autocommit
-        if self._autocommit:
-            self._engine = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._autocommit = None
+        if self.backend.free_autocommit:
+            self._autocommit = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._prepared: dict[Callable[..., Executable], Prepared] = {}
+
+    @property
+    def backend(self) -> Backend:
+        return backend_for(self._engine.dialect)
 
     async def call(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run `work(connection, *arguments)` in one greenlet, where `async with` would take three."""
@@ -57,7 +61,7 @@ class Runner:
         except StatementError as error:
             # The parameters are the task.
             error.hide_parameters = True
-            if backend_for(self._engine.dialect).trouble(error) is Trouble.NOT_EXPANDED:
+            if self.backend.trouble(error) is Trouble.NOT_EXPANDED:
                 raise A2ADBError(
                     f"The table {self.table_name} is not ready for a2a-sdk 1.x. Run `a2a-db` on this database first."
                 ) from error
@@ -70,6 +74,14 @@ class Runner:
         return await self.call(self._write, build, values)
 
     def _connected(self, work: Callable[..., T], *arguments: Any) -> T:
+        if self._autocommit:
+            try:
+                with self._autocommit.connect() as connection:
+                    return work(connection, *arguments)
+            except DBAPIError as error:
+                if not error.orig or self.backend.error_code(error.orig) != self.backend.needs_transaction_code:
+                    raise
+                self._autocommit = None
         with self._engine.connect() as connection:
             return work(connection, *arguments)
 

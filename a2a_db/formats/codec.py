@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from a2a_db.formats.notes import Note
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
+_ASTRAL = re.compile(rb"\\U(.{8})")
 
 
 def loads(text: bytes | str | None) -> Any:
@@ -42,7 +44,16 @@ def loads_like_v03(text: bytes | str | None) -> Any:
 def dumps(value: Any) -> bytes:
     """Write ASCII, as the SDK does: a database's encoding may not hold other characters."""
     text = _encode(value)
-    return text if text.isascii() else json.dumps(value, separators=(",", ":")).encode()
+    if text.isascii():
+        return text
+    # Python's escapes are close to JSON's. NUL, which JSON text never holds, stands in for escaped backslashes.
+    text = text.replace(b"\\\\", b"\0").decode().encode("ascii", "backslashreplace").replace(b"\\x", b"\\u00")
+    return _ASTRAL.sub(_surrogate_pair, text).replace(b"\0", b"\\\\")
+
+
+def _surrogate_pair(match: re.Match[bytes]) -> bytes:
+    high, low = divmod(int(match[1], 16) - 0x10000, 0x400)
+    return b"\\u%x\\u%x" % (0xD800 + high, 0xDC00 + low)
 
 
 def from_double(number: float) -> int | float:

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from a2a_db.formats import Json
 from a2a_db.formats.notes import Note
@@ -13,16 +14,18 @@ from a2a_db.formats.tasks import STATES_TO_V10, TaskJson
 # Protobuf parses 100 nested messages. A task takes up to seven, and each object in data three.
 MAX_NESTING = 31
 
+_Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+
 
 class _Shape(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
-class _Part(_Shape):
-    text: str = ""
-    raw: str = ""
-    url: str = ""
-    data: Any = None
+class _Part(_Shape, forbid_unknown_fields=True):
+    text: str | UnsetType = UNSET
+    raw: bytes | UnsetType = UNSET
+    url: str | UnsetType = UNSET
+    data: Any = UNSET
     metadata: dict[Any, Any] | None = None
     filename: str | None = None
     media_type: str | None = None
@@ -36,7 +39,7 @@ class _WithParts(_Shape):
 
 class _Message(_WithParts, forbid_unknown_fields=True):
     message_id: str = ""
-    role: Literal["ROLE_UNSPECIFIED", "ROLE_USER", "ROLE_AGENT"] | int = 0
+    role: Literal["ROLE_UNSPECIFIED", "ROLE_USER", "ROLE_AGENT"] | _Int32 = 0
     context_id: str | None = None
     task_id: str | None = None
     reference_task_ids: list[str] | None = None
@@ -59,13 +62,13 @@ class _Task(_Shape, array_like=True):
     metadata: dict[Any, Any] | None
 
 
-class _Config(_Shape):
+class _Config(_Shape, forbid_unknown_fields=True):
     id: str = ""
     task_id: str = ""
     tenant: str = ""
     url: str = ""
     token: str = ""
-    authentication: dict[str, str] | None = None
+    authentication: dict[Literal["scheme", "credentials"], str] | None = None
 
 
 def check_task(task: TaskJson, notes: set[Note]) -> bool:
@@ -77,7 +80,9 @@ def check_task(task: TaskJson, notes: set[Note]) -> bool:
             if holder.metadata:
                 payloads.append(holder.metadata)
             for part in holder.parts or ():
-                if part.data:
+                if (part.text, part.raw, part.url, part.data).count(UNSET) < 3:
+                    raise Note.BAD_SHAPE.error()
+                if part.data is not UNSET:
                     payloads.append(part.data)
                 if part.metadata:
                     payloads.append(part.metadata)

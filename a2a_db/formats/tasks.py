@@ -107,13 +107,7 @@ def _message_to_v10(message: Json, reading: Reading) -> Json:
             new_parts.append(parts.to_v10(part, reading))
     if metadata is not None:
         if KEY in metadata:
-            metadata, extras = unstow(metadata)
-            if number := extras.get("role"):
-                result["role"] = number
-            elif number == 0:
-                del result["role"]
-            if metadata:
-                result["metadata"] = metadata
+            _unstow_role(result, metadata)
         else:
             result["metadata"] = None if metadata == {} else metadata
     if extensions is not None:
@@ -121,6 +115,20 @@ def _message_to_v10(message: Json, reading: Reading) -> Json:
     if references is not None:
         result["referenceTaskIds"] = references
     return result
+
+
+def _unstow_role(message: Json, metadata: Json) -> None:
+    rest, extras = unstow(metadata)
+    if (number := extras.get("role")) is not None:
+        # We stow only a role that 0.3 lacks, and call it `agent`. Anything else is a client's own metadata.
+        if message["role"] != "ROLE_AGENT" or number in (1, 2) or not -(2**31) <= number < 2**31:
+            rest = metadata
+        elif number:
+            message["role"] = number
+        else:
+            del message["role"]
+    if rest:
+        message["metadata"] = rest
 
 
 def _message_to_v03(message: Json) -> Json:

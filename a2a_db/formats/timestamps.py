@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 from a2a_db.formats.notes import Note
 
@@ -35,6 +36,8 @@ def to_rfc_3339(value: object, zone: tzinfo) -> tuple[str | None, Note | None]:
         return None, Note.TIMESTAMP_UNKNOWN
 
 
+# A row's timestamp is checked, and then used.
+@lru_cache(maxsize=1)
 def split(text: str) -> tuple[datetime, int]:
     """Return an RFC 3339 timestamp as naive UTC in whole seconds, and nanoseconds."""
     match = _RFC_3339.fullmatch(text)

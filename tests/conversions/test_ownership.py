@@ -1,0 +1,116 @@
+"""Who may see a row: one suite for the SDK's stores with our functions, and for the rolling stores."""
+
+import base64
+import json
+
+import pytest
+from a2a.types.a2a_pb2 import ListTasksRequest, TaskState
+from a2a.utils.errors import InvalidParamsError, TaskNotFoundError
+
+from a2a_db.names import PLACEHOLDER_OWNER
+from tests.conversions import agents
+from tests.conversions.agents import ALICE, ANONYMOUS, BOB, caller, new_config, new_task, snapshot
+from tests.support import samples
+
+UNOWNED = {"placeholder": PLACEHOLDER_OWNER, "null": None}
+IMPOSTOR = caller(PLACEHOLDER_OWNER)
+
+
+@pytest.fixture(params=[agents.with_functions, agents.with_readers, agents.rolling], ids=lambda make: make.__name__)
+def make_agent(request):
+    return request.param
+
+
+def owners(database, task_id):
+    tasks = database.sql("SELECT owner FROM tasks WHERE id = :id", id=task_id)
+    configs = database.sql(
+        "SELECT owner FROM push_notification_configs WHERE task_id = :id AND config_id = 'config'", id=task_id
+    )
+    return [owner for (owner,) in tasks + configs]
+
+
+def token(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+async def assert_private(agent, database, task_id, strangers):
+    before = snapshot(database)
+    for stranger in strangers:
+        assert await agent.tasks.get(task_id, stranger) is None
+        assert await agent.configs.get_info(task_id, stranger) == []
+        page = await agent.tasks.list(ListTasksRequest(), stranger)
+        assert (list(page.tasks), page.total_size) == ([], 0)
+        with pytest.raises(InvalidParamsError):
+            await agent.listed(stranger, page_token=token(task_id))
+        for text in ("hello", "changed"):
+            with pytest.raises(TaskNotFoundError):
+                await agent.tasks.save(new_task(task_id, text), stranger)
+        with pytest.raises(TaskNotFoundError):
+            await agent.configs.set_info(task_id, new_config(task_id, url="https://hooks.invalid/other"), stranger)
+        await agent.tasks.delete(task_id, stranger)
+        await agent.configs.delete_info(task_id, stranger)
+        await agent.configs.delete_info(task_id, stranger, "config")
+    assert snapshot(database) == before
+
+
+async def test_an_unowned_task_is_reachable_by_id_and_listed_to_nobody(expanded, old, make_agent):
+    store, agent = old.store(expanded.url), make_agent(expanded.engine())
+    for task_id in UNOWNED:
+        store.save(samples.task(id=task_id, context_id="context"))
+        for config_id in ("config", "second", "third"):
+            store.set_config(task_id, samples.push_config(id=config_id))
+    expanded.sql("UPDATE tasks SET owner = NULL WHERE id = 'null'")
+    expanded.sql("UPDATE push_notification_configs SET owner = NULL WHERE task_id = 'null'")
+
+    for task_id, owner in UNOWNED.items():
+        for context, state in ((ALICE, "WORKING"), (IMPOSTOR, "INPUT_REQUIRED"), (ANONYMOUS, "CANCELED")):
+            task = await agent.tasks.get(task_id, context)
+            task.status.state = TaskState.Value(f"TASK_STATE_{state}")
+            task.history.add(message_id=state, role="ROLE_USER")
+            await agent.tasks.save(task, context)
+            await agent.configs.set_info(task_id, new_config(task_id, url=state), context)
+            assert await agent.tasks.get(task_id, BOB) == task
+            assert state in [config.url for config in await agent.configs.get_info(task_id, BOB)]
+
+            for params in ({}, {"context_id": "context"}, {"status": task.status.state}):
+                page = await agent.tasks.list(ListTasksRequest(**params), context)
+                assert (list(page.tasks), page.total_size) == ([], 0)
+            with pytest.raises(InvalidParamsError):
+                await agent.listed(context, page_token=token(task_id))
+            if agents.SDK >= (1, 4, 1):
+                cursor = json.dumps({"ts": 4 * 10**18, "id": task_id})
+                assert await agent.listed(context, page_token=token(cursor)) == []
+        assert owners(expanded, task_id) == [owner, owner]
+
+        await agent.configs.delete_info(task_id, BOB, "second")
+        assert {config.id for config in await agent.configs.get_info(task_id, ALICE)} == {"config", "third"}
+        await agent.configs.delete_info(task_id, BOB)
+        await agent.tasks.delete(task_id, BOB)
+    assert snapshot(expanded) == [[], []]
+
+
+async def test_an_owned_task_is_private_on_tables_that_the_sdk_created(database, make_agent):
+    """On MySQL and MariaDB, their `owner` ignores case, accents and trailing spaces."""
+    agent = make_agent(database.engine())
+    lookalikes = [caller(name) for name in ("Alice", "alice ", "álice")]
+    for owner, strangers in (
+        ("alice", [BOB, ANONYMOUS, IMPOSTOR, *lookalikes]),
+        ("", [ALICE, caller(" ")]),
+        (PLACEHOLDER_OWNER, [ALICE, caller(PLACEHOLDER_OWNER + "+")]),
+        (PLACEHOLDER_OWNER.upper(), [ALICE, IMPOSTOR]),
+    ):
+        context = caller(owner)
+        await agent.tasks.save(new_task(), context)
+        await agent.configs.set_info("task", new_config(), context)
+        await assert_private(agent, database, "task", strangers)
+
+        for _ in range(2):
+            await agent.tasks.save(new_task(text="again"), context)
+        assert await agent.tasks.get("task", context) == new_task(text="again")
+        assert await agent.configs.get_info("task", context) == [new_config()]
+        assert await agent.listed(context) == ["task"]
+        if agents.SDK >= (1, 4, 1):
+            assert await agent.configs.get_info_for_dispatch("task") == [new_config()]
+        await agent.tasks.delete("task", context)
+        await agent.configs.delete_info("task", context)
+        assert snapshot(database) == [[], []]

@@ -1,0 +1,119 @@
+"""The rolling stores: their arguments, statements and connections."""
+
+import asyncio
+import inspect
+import uuid
+
+import pytest
+from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
+from sqlalchemy import event, text
+from sqlalchemy.exc import DBAPIError
+
+from a2a_db import api
+from a2a_db import conversions as ours
+from tests.conversions import agents
+from tests.conversions.agents import ALICE, BOB, formats, new_config, new_task
+
+
+@pytest.mark.parametrize(
+    ("rolling", "sdk"),
+    [
+        (ours.RollingTaskStore, DatabaseTaskStore),
+        (ours.RollingPushNotificationConfigStore, DatabasePushNotificationConfigStore),
+    ],
+)
+def test_the_arguments_are_the_sdks(rolling, sdk):
+    def arguments(function):
+        return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
+
+    assert issubclass(rolling, sdk)
+    for name, method in inspect.getmembers(sdk, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            assert arguments(getattr(rolling, name)) == arguments(method)
+            assert name == "initialize" or name in vars(rolling)
+
+
+async def use(agent, task_id="task"):
+    for words in ("first", "second 'x' \\ %s :a é 🙂"):
+        await agent.tasks.save(new_task(task_id, words), ALICE)
+        await agent.configs.set_info(task_id, new_config(task_id, url=words), ALICE)
+        assert await agent.tasks.get(task_id, ALICE) == new_task(task_id, words)
+        assert await agent.configs.get_info(task_id, ALICE) == [new_config(task_id, url=words)]
+    assert task_id in await agent.listed(ALICE, status="TASK_STATE_WORKING")
+
+
+async def test_a_save_is_one_statement_and_leaves_the_pool_as_it_was(expanded):
+    engine, statements = expanded.engine(pool_size=1, max_overflow=0), []
+    agent = agents.rolling(engine)
+    await use(agent)
+    event.listen(engine.sync_engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    for task_id in ("task", "new"):
+        await agent.tasks.save(new_task(task_id), ALICE)
+        await agent.configs.set_info(task_id, new_config(task_id), ALICE)
+    assert [statement.split()[0] for statement in statements if "a2a_db_" not in statement] == ["INSERT"] * 4
+
+    async with engine.connect() as connection:
+        await connection.execute(text("DELETE FROM tasks"))
+        await connection.rollback()
+    assert len(expanded.sql("SELECT id FROM tasks")) == 2
+
+
+@pytest.mark.engines("sqlite")
+async def test_the_owner_resolver_and_a_reader_function_are_used(expanded):
+    def shouting(model):
+        task = ours.task_model_to_core(model)
+        task.context_id = f"{model.owner} {model.protocol_version} {model.last_updated:%Y}".upper()
+        return task
+
+    store = ours.RollingTaskStore(expanded.engine(), False, "tasks", lambda _: "team", None, shouting)
+    await store.save(new_task(), ALICE)
+    assert (await store.get("task", BOB)).context_id == "TEAM 0.3 2025"
+
+
+async def test_a_database_that_is_not_expanded_says_what_to_run(database, old):
+    old.store(database.url).initialize()
+    agent = agents.rolling(database.engine())
+    for call in (
+        lambda: agent.tasks.save(new_task(text="s3cret"), ALICE),
+        lambda: agent.tasks.get("task", ALICE),
+        lambda: agent.listed(ALICE),
+        lambda: agent.tasks.delete("task", ALICE),
+        lambda: agent.configs.set_info("task", new_config(url="s3cret"), ALICE),
+        lambda: agent.configs.get_info("task", ALICE),
+    ):
+        with pytest.raises(api.A2ADBError, match="Run `a2a-db` on this database") as raised:
+            await call()
+        assert "s3cret" not in f"{raised.value} {raised.value.__cause__}"
+    await api.expand(api.Target(database.url))
+    await use(agent)
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_refused_save_quotes_no_content(expanded):
+    expanded.sql("ALTER TABLE tasks ADD CHECK (id <> 'task')")
+    with pytest.raises(DBAPIError, match="check constraint") as raised:
+        await agents.rolling(expanded.engine()).tasks.save(new_task(text="s3cret"), ALICE)
+    assert "parameters hidden" in str(raised.value)
+
+
+@pytest.mark.engines("postgresql")
+async def test_schema_translate_map(database, make_agent):
+    database.sql('CREATE SCHEMA "Agent"')
+    await api.expand(api.Target(database.url, api.Tables(schema="Agent")))
+    database.sql("""UPDATE "Agent".a2a_db_state SET phase = 'contracted'""")
+    await use(make_agent(database.engine(execution_options={"schema_translate_map": {None: "Agent"}})))
+    follows = make_agent is agents.rolling
+    assert formats(database, table='"Agent".tasks') == {"1.0" if follows else "0.3"}
+    assert len(database.sql('SELECT 1 FROM "Agent".a2a_db_instances')) == 2 * follows
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("name", [str, lambda: f"s{uuid.uuid4().hex}"], ids=["unnamed", "unique"])
+async def test_pgbouncer(expanded, name):
+    agents.set_phase(expanded, "contracted")
+    options = {"statement_cache_size": 0, "prepared_statement_cache_size": 0, "prepared_statement_name_func": name}
+    with expanded.server.pgbouncer(expanded, default_pool_size=3) as url:
+        agent = agents.rolling(expanded.through(url).engine(connect_args=options))
+        await asyncio.gather(*(use(agent, f"task {number}") for number in range(8)))
+        await agent.tasks.engine.dispose()
+    assert formats(expanded, "task 7") == {"1.0"}
