@@ -44,6 +44,8 @@ class Backend(ABC):
     writer_pause = 0.0
     # Whether switching a pooled connection to autocommit, and back, is free of round trips.
     free_autocommit = False
+    # The code by which a connection pooler shows that it needs a transaction around each statement.
+    needs_transaction_code: str | None = None
 
     # Connections
 

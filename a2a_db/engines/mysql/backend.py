@@ -34,6 +34,10 @@ from a2a_db.engines.mysql.ddl import MySQLDdl
 if TYPE_CHECKING:
     from a2a_db.session import Session
 
+# The driver is slow on a text that needs escapes, so control characters, which JSON never holds, stand in for these.
+_ESCAPED = b"\"'\\"
+_STAND_INS = bytes.maketrans(_ESCAPED, b"\1\2\3")
+
 
 class MySQL(Backend):
     title = "MySQL"
@@ -107,6 +111,15 @@ class MySQL(Backend):
 
     def json_text(self, column: Expression) -> Expression:
         return cast(column, LargeBinary)
+
+    def json_parameter(self, text: bytes) -> str:
+        return text.translate(_STAND_INS).decode()
+
+    def json_value(self, text: Expression) -> Expression:
+        value: Expression = cast(text, LargeBinary)
+        for char in _ESCAPED:
+            value = func.replace(value, literal_column(f"x'{_STAND_INS[char]:02x}'"), literal_column(f"x'{char:02x}'"))
+        return cast(value, mysql.CHAR(charset="utf8mb4"))
 
     def json_field(self, column: Expression, key: str) -> Expression:
         return func.json_unquote(func.json_extract(column, literal_column(f"'$.{key}'")))

@@ -50,6 +50,8 @@ class PostgreSQL(Backend):
     catalog = PostgreSQLCatalog()
     ddl = PostgreSQLDdl
     free_autocommit = True
+    # PgBouncer has sent the execution to another server connection than the one that prepared it.
+    needs_transaction_code = "26000"
     troubles = {  # noqa: RUF012
         # The last four mean that someone else has just created the same thing.
         **dict.fromkeys(("55P03", "40P01", "40001", "42P07", "42701", "42710", "23505"), Trouble.BUSY),
