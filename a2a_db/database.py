@@ -128,6 +128,9 @@ class Database:
         if isinstance(error, A2ADBError):
             return str(error)
         cause = getattr(error, "orig", None) or error
+        # aiomysql says only "Can't connect", whether the port is closed or the certificate is wrong.
+        if isinstance(cause.__cause__, OSError):
+            cause = cause.__cause__
         return (self.backend.error_text(cause) or type(cause).__name__).rstrip(".")
 
     def _worth_retrying(self, error: BaseException) -> bool:
@@ -155,9 +158,11 @@ async def connect(target: Target, *, create: bool = False) -> AsyncIterator[Data
         try:
             await database.session()
         except Exception as error:
-            raise UnreachableError(
-                f"Cannot connect to {database.address}: {database.describe(error)}. Check the database URL."
-            ) from None
+            # A connection that opened and was then lost is retried like any other.
+            if not getattr(error, "connection_invalidated", False):
+                raise UnreachableError(
+                    f"Cannot connect to {database.address}: {database.describe(error)}. Check the database URL."
+                ) from None
         yield database
     except (SQLAlchemyError, BusyError, OSError) as error:
         raise _translated(database, error).with_traceback(error.__traceback__) from None

@@ -7,15 +7,18 @@ from sqlalchemy.exc import ArgumentError
 
 from a2a_db.errors import UsageError
 
-# The host follows the last "@" that is not inside a query value.
-_CREDENTIALS = re.compile(r"([\w+]+://[^:/@]*:)(.*?)@(?=[^@/]*(?:/[^@?]*)?(?:\?\w+=.*)?$)", re.DOTALL)
+_START = r"([\w+]+://)(?:([^:/]*?(?::.*?)??)@)??"
+_HOST = r"(?:\[[^]@/]*\]|[^@/?:]*)(?::\d*)?"
+_QUERY = r"(?:\?[\w-]+=.*)?"
+# The login ends at the first "@" that is followed by a host and a database or, failing that, by a host alone.
+_FORMS = [re.compile(f"{_START}({_HOST}{path}{_QUERY})", re.DOTALL) for path in ("/[^@?]*", "")]
 
 
 def parse(text: str) -> URL:
     text = text.strip()
     # SQLAlchemy would take the rest of a password with a raw "@" for the host, and so print it.
-    if match := _CREDENTIALS.match(text):
-        text = f"{match[1]}{match[2].replace('@', '%40')}@{text[match.end() :]}"
+    if match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None):
+        text = match[1] + "@".join(part.replace("@", "%40") for part in match.groups()[1:] if part is not None)
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from sqlalchemy.exc import DBAPIError
+
 from a2a_db.commands.expand import SchemaResult
 from a2a_db.database import Database, Target, connect
 from a2a_db.engines.ddl import Ddl, Step
@@ -25,12 +27,11 @@ async def downgrade(
     if ":" in revision:
         raise UsageError("A range of revisions is only for --sql. Name the last one alone.")
     async with connect(target) as database:
-        layout = await layouts.load(database)
-        goal, kept = await _pass_gates(database, layout, revision, force, options or BatchOptions())
+        goal, kept = await _pass_gates(database, revision, force, options or BatchOptions())
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
         after = await layouts.load(database)
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
-        if _neighbours(layout):
+        if _neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
         advice = (
             "None: the schema is that of 0.3." if goal == revisions.BASE else "`a2a-db downgrade` removes the rest."
@@ -44,7 +45,7 @@ async def downgrade_script(
     """The same as a script. The gates apply when it is written, and it repeats the one on 1.0 rows."""
     if ":" not in revision:
         async with connect(target) as database:
-            await _pass_gates(database, await layouts.load(database), revision, force, options or BatchOptions())
+            await _pass_gates(database, revision, force, options or BatchOptions())
 
     def planner_for(end: str) -> Planner:
         def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
@@ -56,16 +57,28 @@ async def downgrade_script(
     return await script.write(target, revision, planner_for, unseen=HEAD)
 
 
-async def _pass_gates(
-    database: Database, layout: Layout, revision: str, force: bool, options: BatchOptions
-) -> tuple[str, int]:
+async def _pass_gates(database: Database, revision: str, force: bool, options: BatchOptions) -> tuple[str, int]:
     """Return the revision to go to, and how many originals there are."""
+    layout = await layouts.load(database)
     goal = _goal(layout, revision)
-    unwanted = _unwanted(layout, goal)
-    rows = await survey.for_v03(database, layout, options) if layout.phase else None
-    if found := blockers(await losses.of_downgrade(database, layout, unwanted, rows, force=force)):
-        raise GateRefusedError(found, "Nothing was changed.")
-    return goal, await losses.count_originals(database, layout, everyone=True)
+    while True:
+        try:
+            rows = await survey.for_v03(database, layout, options) if layout.phase else None
+            findings = await losses.of_downgrade(database, layout, unwanted(layout, goal), rows, force=force)
+            kept = await losses.count_originals(database, layout, everyone=True)
+        except (DBAPIError, A2ADBError):
+            # Another downgrade may have dropped what this one was reading.
+            seen, layout = layout, await layouts.load(database)
+            if _columns(seen) == _columns(layout):
+                raise
+            continue
+        if found := blockers(findings):
+            raise GateRefusedError(found, "Nothing was changed.")
+        return goal, kept
+
+
+def _columns(layout: Layout) -> dict[str, list[str]]:
+    return {table.name: list(table.columns) for table in (*layout.tables.values(), *layout.bookkeeping.values())}
 
 
 def _goal(layout: Layout, revision: str) -> str:
@@ -84,20 +97,21 @@ def _neighbours(layout: Layout) -> bool:
     return any("owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS])
 
 
-def _unwanted(layout: Layout, goal: str) -> shape.Additions:
-    unwanted = revisions.between(HEAD, goal)
+def unwanted(layout: Layout, goal: str) -> shape.Additions:
+    """What going down to `goal` removes: all that was added since, except what another agent still uses."""
+    removed = revisions.between(HEAD, goal)
     if _neighbours(layout):
-        unwanted.tables = []
+        removed.tables = []
         if layout.push_shared:
-            unwanted.columns.pop(Kind.PUSH, None)
-            unwanted.owner_indexes = [kind for kind in unwanted.owner_indexes if kind is not Kind.PUSH]
-    return unwanted
+            removed.columns.pop(Kind.PUSH, None)
+            removed.owner_indexes = [kind for kind in removed.owner_indexes if kind is not Kind.PUSH]
+    return removed
 
 
 def _planner(goal: str, *, keep_originals: bool) -> Planner:
     def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         layouts.check_tables(layout, create=True)
-        yield from plan.removals(layout, ddl, _unwanted(layout, goal))
+        yield from plan.removals(layout, ddl, unwanted(layout, goal))
         if goal == revisions.BASE:
             yield from plan.forget_agent(layout, ddl, keep_originals=keep_originals)
         if layout.stamps and not _neighbours(layout):

@@ -39,11 +39,11 @@ async def expand(
     async with connect(target, create=True) as database:
         before = await database.read(lambda session: look(session, target.tables))
         changes = await apply(database, planner)
-        after = await database.read(lambda session: look(session, target.tables)) if changes else before
+        after = await database.read(lambda session: look(session, target.tables))
         if (missing := after.missing()) and changes and revision == "head":
             raise A2ADBError(
-                f"{database.address} still lacks {', '.join(missing)}. If another table has an index of the "
-                "name that this one needs, rename that index and run again."
+                f"{database.address} still lacks {', '.join(missing)}. If a view or an index has a name that "
+                "this needs, rename it and run again."
             )
         notices = list(_notices(before, database.address, legacy_owner, changed=bool(changes)))
         advice = "Run `a2a-db` to reach head." if after.missing_columns() else steps.advice(after.phase)
@@ -86,7 +86,10 @@ def _notices(before: Layout, address: str, owner: str | None, *, changed: bool) 
             "created empty. If the agent already has such rows, this is the wrong database or table name."
         )
     for table in before.foreign.values():
-        yield f"The table {table.name} is another application's and was left alone. The SDK's versioned store needs that name."
+        yield (
+            f"The table {table.name} is another application's and was left alone. "
+            "The SDK's versioned store needs that name."
+        )
     if newer := revisions.unknown(before.stamps):
         yield f"The revision {', '.join(newer)} is not known to this a2a-db. It was left as it is."
     if owner == "":

@@ -60,6 +60,10 @@ class TableInfo:
     partitions: list[TableInfo] | None = None
     # Privileges by role, as SQL names the role. Leaves out the role that is asking.
     grants: dict[str, set[str]] = field(default_factory=dict)
+    # The role that owns the table, if new tables can be given to it.
+    owner: str | None = None
+    # Names that are in use, where all the indexes of a schema share one set of names. Only those like ours.
+    taken_names: set[str] = field(default_factory=set)
     # The engine's own notes on the table, such as its row format.
     traits: set[str] = field(default_factory=set)
 

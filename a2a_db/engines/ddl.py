@@ -39,6 +39,9 @@ class Step:
     script_first: str = ""
 
 
+Done = Callable[[Step], None]
+
+
 class Ddl(ABC):
     longest_index_name = 9999
 
@@ -59,6 +62,13 @@ class Ddl(ABC):
             return name
         digest = hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
         return f"{name.encode()[: self.longest_index_name - 8].decode(errors='ignore')}_{digest[-4:]}"
+
+    def free_index_name(self, table: TableInfo, name: str) -> str:
+        """`name`, numbered if another index has it. An invalid index on `table` gives its name up."""
+        taken = table.taken_names | {index.name for index in table.indexes}
+        taken -= {index.name for index in table.indexes if not index.valid}
+        candidates = (self.index_name(f"{name}_{number}" if number > 1 else name) for number in count(1))
+        return next(candidate for candidate in candidates if candidate not in taken)
 
     def column(self, column: Column[Any], default: str | None) -> str:
         clause = "" if default is None else f" DEFAULT {self.literal(default)}"
@@ -83,6 +93,10 @@ class Ddl(ABC):
 
     def grant(self, table: Table, privileges: Sequence[str], role: str) -> tuple[str, ...]:
         return (f"GRANT {', '.join(privileges)} ON {self.name(table)} TO {role}",)
+
+    def hand_over(self, kind: str, name: str, like: TableInfo | None) -> tuple[str, ...]:
+        """Give a new object to the owner of the table `like`, so that whoever may alter the one may use the other."""
+        return (f"ALTER {kind} {name} OWNER TO {like.owner}",) if like and like.owner else ()
 
     def may_grant(self, table: TableInfo | None) -> bool:
         """Whether this role can pass on rights to an existing table, or (None) to one that it creates."""
@@ -119,8 +133,8 @@ class Ddl(ABC):
         """Keep other runs of a2a-db from changing the schema. Holds up no traffic while it waits."""
 
     @abstractmethod
-    async def run(self, database: Database, session: Session, steps: Sequence[Step]) -> None:
-        """Run steps that lock one and the same table, or none. Give up at once if traffic would wait."""
+    async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
+        """Run and report steps that lock one and the same table, or none. Give up at once if traffic would wait."""
 
     @abstractmethod
     def script(self, steps: Sequence[Step], deadline: float) -> list[str]:

@@ -25,17 +25,16 @@ async def of_downgrade(
     database: Database, layout: Layout, unwanted: Additions, rows: Run | None, *, force: bool
 ) -> list[Finding]:
     findings = []
-    if rows is not None:
-        # By content, and by label for the rows whose content cannot be read here.
-        by_label = [
-            await keys.count(database, layout.tables[k], labelled(layout.tables[k], v10=True)) for k in layout.row_kinds
-        ]
-        if count := max(rows.total(V10) + rows.total(MIXED), sum(by_label)):
-            message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
-            findings.append(Finding(Level.BLOCKER, "1.0-rows", message, "Run `a2a-db rollback` first."))
-        elif layout.phase and layout.phase.writes_v10:
-            message = f"The phase is {layout.phase.value}, so the rolling stores write 1.0."
-            findings.append(Finding(Level.BLOCKER, "1.0-phase", message, "Run `a2a-db rollback` first."))
+    # By content where the schema is whole, and by label for the rows whose content cannot be read here.
+    tables = [layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns]
+    by_label = [await keys.count(database, table, labelled(table, v10=True)) for table in tables]
+    if count := max(rows.total(V10) + rows.total(MIXED) if rows else 0, sum(by_label)):
+        message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
+        remedy = "Run `a2a-db rollback` first." if layout.phase else "Run `a2a-db`, then `a2a-db rollback`, first."
+        findings.append(Finding(Level.BLOCKER, "1.0-rows", message, remedy))
+    elif layout.phase and layout.phase.writes_v10:
+        message = f"The phase is {layout.phase.value}, so the rolling stores write 1.0."
+        findings.append(Finding(Level.BLOCKER, "1.0-phase", message, "Run `a2a-db rollback` first."))
     level = Level.WARNING if force else Level.BLOCKER
     for kind in layout.row_kinds:
         table = layout.tables[kind]

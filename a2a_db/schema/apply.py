@@ -31,6 +31,13 @@ async def apply(database: Database, planner: Planner, *, always_lock: bool = Fal
     async def fresh_plan(session: Session) -> list[Step]:
         return list(planner(await look(session, database.tables), ddl))
 
+    def done(step: Step) -> None:
+        if step.summary:
+            changed[step.summary] = None
+        if step.statements not in finished:
+            finished.add(step.statements)
+            database.made_progress()
+
     async def run(session: Session) -> None:
         async with ddl.exclusive(database, session):
             for table, group in groupby(await fresh_plan(session), lambda step: step.table):
@@ -38,16 +45,12 @@ async def apply(database: Database, planner: Planner, *, always_lock: bool = Fal
                 if table and table.estimated_rows > 100_000 and table.name not in announced:
                     announced.add(table.name)
                     log.info("Changing %s (about %s rows).", table.name, f"{table.estimated_rows:,}")
-                changed.update(dict.fromkeys(step.summary for step in steps if step.summary))
                 try:
-                    await ddl.run(database, session, steps)
+                    await ddl.run(database, session, steps, done)
                 except Exception as error:
                     if table is None or database.trouble(error) is not Trouble.BUSY:
                         raise
                     raise await _blocked(database, session, table, error) from None
-                if not finished.issuperset(step.statements for step in steps):
-                    finished.update(step.statements for step in steps)
-                    database.made_progress()
 
     pending = await database.attempt(fresh_plan)
     if pending or always_lock:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
 
 from a2a_db.database import Database
-from a2a_db.engines.base import Backend
+from a2a_db.engines.base import Backend, Trouble
 from a2a_db.engines.catalog import TableInfo
-from a2a_db.errors import A2ADBError, NotSafeError, UsageError
+from a2a_db.errors import A2ADBError, BusyError, NotSafeError, UsageError
 from a2a_db.names import VERSION_TABLE, Kind, Phase, Tables
 from a2a_db.records.state import AgentState, read_all
 from a2a_db.records.tables import NAMES, STATE, OwnTables, own_tables
@@ -86,7 +87,7 @@ class Layout:
             f"column {self.name(kind)}.{column}"
             for kind in self.row_kinds
             for column in AT_HEAD.columns[kind]
-            if column not in self.tables[kind].columns
+            if not _usable(self.tables[kind], column)
         ]
 
     def missing_indexes(self) -> list[str]:
@@ -118,6 +119,15 @@ def check_names(backend: Backend, names: Tables) -> None:
 
 async def look(session: Session, names: Tables) -> Layout:
     check_names(session.backend, names)
+    try:
+        return await _look(session, names)
+    except DBAPIError as error:
+        if session.backend.trouble(error) is not Trouble.NOT_EXPANDED:
+            raise
+        raise BusyError("another run is dropping tables") from None
+
+
+async def _look(session: Session, names: Tables) -> Layout:
     wanted = [*(names.name(kind) for kind in Kind), *NAMES, VERSION_TABLE]
     schema, named, others = await session.backend.catalog.tables(session, names.schema, wanted)
     layout = Layout(session.backend, names, schema)
@@ -159,18 +169,22 @@ def _check_columns(layout: Layout, table: TableInfo, kind: Kind) -> None:
         old = next((name for name in table.columns if name.lower() == "contextid"), None)
         if old is None:
             raise A2ADBError(f"The table {table.name} has no context_id, so it is not A2A's. Name the agent's table.")
+        rename = f"ALTER TABLE {ddl.name(table)} RENAME COLUMN {ddl.quote(old)} TO context_id"
         raise A2ADBError(
             f"The table {table.name} has the column contextId of a2a-sdk 0.2, which neither 0.3 nor 1.x can use. "
-            f"Stop every 0.2 instance, run `ALTER TABLE {ddl.name(table)} RENAME COLUMN {ddl.quote(old)} TO context_id`, "
-            "and run this again."
+            f"Stop every 0.2 instance, run `{rename}`, and run this again."
         )
     for name in AT_HEAD.columns[kind]:
-        column = table.columns.get(name)
-        if column and not (column.is_time if name == "last_updated" else column.is_text):
+        if name in table.columns and not _usable(table, name):
             raise A2ADBError(
-                f"{table.name}.{name} exists with the type {column.type}, which 1.x cannot use. "
+                f"{table.name}.{name} exists with the type {table.columns[name].type}, which 1.x cannot use. "
                 "Rename that column, and run this again."
             )
+
+
+def _usable(table: TableInfo, name: str) -> bool:
+    column = table.columns.get(name)
+    return column is not None and (column.is_time if name == "last_updated" else column.is_text)
 
 
 def _shown(table: TableInfo, layout: Layout) -> str:

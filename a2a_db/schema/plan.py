@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Table
 
 from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.errors import UsageError
 from a2a_db.formats import V10
 from a2a_db.names import PLACEHOLDER_OWNER, VERSION_TABLE, Kind, Phase
 from a2a_db.records import tables as own
@@ -16,6 +17,7 @@ _READ_WRITE = ("SELECT", "INSERT", "UPDATE", "DELETE")
 
 def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | None) -> Iterator[Step]:
     default = PLACEHOLDER_OWNER if owner is None else owner
+    yield from _forget_stale_phase(layout, ddl)
     for kind in Kind:
         table = layout.tables.get(kind)
         has_rows = kind in shape.KEYS
@@ -28,12 +30,28 @@ def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | No
             columns = [ddl.column(full.c[name], default if name == "owner" else None) for name in names]
             yield ddl.add_columns(table, columns, f"Add {', '.join(names)} to {table.name}")
         if has_rows and owner is not None:
-            yield from default_owner(layout, ddl, owner, [kind])
+            for step in default_owner(layout, ddl, owner, [kind]):
+                # On SQLite a later default is a trigger, which needs the label to know the inserts of 0.3.
+                if "protocol_version" not in (*table.columns, *names):
+                    raise UsageError("The owner of 0.3 rows can be changed only with an upgrade to head.")
+                yield step
         if kind in wanted.owner_indexes:
             pattern, key = shape.OWNER_INDEXES[kind]
             if not table.index_on(key):
-                name = ddl.index_name(pattern.format(table.name))
+                name = ddl.free_index_name(table, pattern.format(table.name))
                 yield from ddl.create_index(table, name, key, f"Build index {name}")
+
+
+def _forget_stale_phase(layout: Layout, ddl: Ddl) -> Iterator[Step]:
+    """The SDK's tool downgrades without a word to our tables, and a phase left there would steer the rolling stores."""
+    tasks = layout.tables.get(Kind.TASKS)
+    if layout.state and layout.state.phase is not Phase.EXPANDED and tasks and "protocol_version" not in tasks.columns:
+        yield Step("", (_update_state(layout, ddl, "phase", Phase.EXPANDED.value),))
+
+
+def _update_state(layout: Layout, ddl: Ddl, column: str, value: str) -> str:
+    state, scope = ddl.name(layout.own.state), ddl.literal(layout.scope)
+    return f"UPDATE {state} SET {column} = {ddl.literal(value)} WHERE tasks_table = {scope}"
 
 
 def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -> Iterator[Step]:
@@ -44,9 +62,10 @@ def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -
 
 
 def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-    """Our own tables, the agent's rights on them, and this agent's row."""
-    for table in layout.own.all():
-        privileges = own.AGENT_PRIVILEGES.get(table.name, ())
+    """Our own tables and the version table, the agent's rights on them, and this agent's row."""
+    for table in (*layout.own.all(), _version_table(layout)):
+        # An init container runs `current --check` as the agent.
+        privileges = ("SELECT",) if table.name == VERSION_TABLE else own.AGENT_PRIVILEGES.get(table.name, ())
         if table.name not in layout.bookkeeping:
             yield _create(layout, ddl, table, privileges, "")
         elif ddl.may_grant(layout.bookkeeping[table.name]) and (
@@ -61,7 +80,7 @@ def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         yield Step("", (_insert_once(state, layout.own.state.c.keys(), values, f"tasks_table = {scope}"),))
     elif layout.state.push_table != layout.name(Kind.PUSH):
         summary = f"Record {layout.name(Kind.PUSH)} as the push config table, in place of {layout.state.push_table}"
-        yield Step(summary, (f"UPDATE {state} SET push_table = {push} WHERE tasks_table = {scope}",))
+        yield Step(summary, (_update_state(layout, ddl, "push_table", layout.name(Kind.PUSH)),))
 
 
 def missing_grants(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str]) -> tuple[str, ...]:
@@ -79,11 +98,8 @@ def stamp(layout: Layout, ddl: Ddl, stamps: Sequence[str]) -> Iterator[Step]:
     """Leave exactly `stamps` in the version table."""
     if sorted(stamps) == layout.stamps:
         return
-    existing = layout.bookkeeping.get(VERSION_TABLE)
-    table = shape.version_table(existing.schema if existing else layout.schema)
-    name, literals = ddl.name(table), [ddl.literal(value) for value in stamps]
+    name, literals = ddl.name(_version_table(layout)), [ddl.literal(value) for value in stamps]
     statements = [
-        *(() if existing else ddl.create_table(table)),
         *(_insert_once(name, ["version_num"], value, f"version_num = {value}") for value in literals),
         f"DELETE FROM {name}" + (f" WHERE version_num NOT IN ({', '.join(literals)})" if literals else ""),
     ]
@@ -144,7 +160,13 @@ def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[
 
 def _create(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str], summary: str) -> Step:
     grants = missing_grants(layout, ddl, table, privileges) if ddl.may_grant(None) else ()
-    return Step(summary, (*ddl.create_table(table), *grants))
+    handing_over = ddl.hand_over("TABLE", ddl.name(table), layout.tables.get(Kind.TASKS))
+    return Step(summary, (*ddl.create_table(table), *grants, *handing_over))
+
+
+def _version_table(layout: Layout) -> Table:
+    existing = layout.bookkeeping.get(VERSION_TABLE)
+    return shape.version_table(existing.schema if existing else layout.schema)
 
 
 def _insert_once(table: str, columns: Sequence[str], values: str, same: str) -> str:

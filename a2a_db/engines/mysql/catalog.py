@@ -59,7 +59,7 @@ class MySQLCatalog(Catalog):
             name: TableInfo(schema, name, estimated_rows=rows or 0, traits={(row_format or "").lower()})
             for name, rows, row_format in await ask("table_rows, row_format", "tables", "AND table_type <> 'VIEW'")
         }
-        columns = "column_name, data_type, column_default, collation_name"
+        columns = "LOWER(column_name), data_type, column_default, collation_name"
         for name, column, type_name, default, collation in await ask(columns, "columns", "ORDER BY ordinal_position"):
             if info := found.get(name):
                 exact = collation is None or collation.endswith(("_0900_bin", "_nopad_bin"))
@@ -67,7 +67,7 @@ class MySQLCatalog(Catalog):
                 info.guarded |= column == "protocol_version" and GUARD_MESSAGE in (default or "")
         indexes: dict[tuple[str, str], list[str]] = {}
         for name, index, column, kind in await ask(
-            "index_name, column_name, index_type", "statistics", "ORDER BY seq_in_index"
+            "index_name, LOWER(column_name), index_type", "statistics", "ORDER BY seq_in_index"
         ):
             if name in found:
                 indexes.setdefault((name, index), []).append(column)
@@ -87,7 +87,8 @@ class MySQLCatalog(Catalog):
             rows = await session.rows(
                 """
                 SELECT p.id, p.user, TIMESTAMPDIFF(SECOND, t.trx_started, CONVERT_TZ(NOW(), @@time_zone, 'SYSTEM')) age
-                FROM information_schema.innodb_trx t JOIN information_schema.processlist p ON p.id = t.trx_mysql_thread_id
+                FROM information_schema.innodb_trx t
+                JOIN information_schema.processlist p ON p.id = t.trx_mysql_thread_id
                 WHERE p.id <> CONNECTION_ID() AND (p.db IS NULL OR p.db = COALESCE(:schema, DATABASE()))
                 ORDER BY age DESC
                 """,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Table
 
 from a2a_db.engines.catalog import GUARD_MESSAGE, TableInfo
-from a2a_db.engines.ddl import Ddl, Step, terminated, wait_for_turn
+from a2a_db.engines.ddl import Ddl, Done, Step, terminated, wait_for_turn
 from a2a_db.engines.mysql.locks import MetadataLocks, holders
 
 if TYPE_CHECKING:
@@ -103,30 +103,33 @@ class MySQLDdl(Ddl):
             with suppress(Exception):
                 await session.value(f"SELECT RELEASE_LOCK({name})", schema=schema)
 
-    async def run(self, database: Database, session: Session, steps: Sequence[Step]) -> None:
+    async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
         table = steps[0].table
         if table is None:
-            await session.change([statement for step in steps for statement in step.statements])
+            await _run_plainly(session, steps, done)
             return
         small = not await session.raw(f"SELECT 1 FROM {self.name(table)} LIMIT 1 OFFSET {_SMALL_TABLE}")
-        brief: list[str] = []
+        brief: list[Step] = []
         for step in steps:
             if small or not step.builds:
-                brief += step.statements
+                brief.append(step)
                 continue
-            await self._under_lock(database, session, table, brief)
+            await self._under_lock(database, session, table, brief, done)
             brief = []
             for statement in step.statements:
                 await self._locks.run(database, session, table, statement)
-        await self._under_lock(database, session, table, brief)
+            done(step)
+        await self._under_lock(database, session, table, brief, done)
 
-    async def _under_lock(self, database: Database, session: Session, table: TableInfo, statements: list[str]) -> None:
+    async def _under_lock(
+        self, database: Database, session: Session, table: TableInfo, steps: list[Step], done: Done
+    ) -> None:
         """LOCK TABLES asks for the lock at once, while an ALTER first prepares and so misses its moment."""
-        if not statements:
+        if not steps:
             return
         try:
             await self._locks.run(database, session, table, f"LOCK TABLES {self.name(table)} WRITE")
-            await session.change(statements)
+            await _run_plainly(session, steps, done)
         finally:
             with suppress(Exception):
                 await session.raw("UNLOCK TABLES")
@@ -156,7 +159,8 @@ class MySQLDdl(Ddl):
         return (
             f"SET @a2a_db_step = {self.literal(sql)};\n"
             "DROP PROCEDURE IF EXISTS a2a_db_step;\nDELIMITER //\n"
-            f"CREATE PROCEDURE a2a_db_step() SQL SECURITY INVOKER BEGIN\n{self.retry_loop(execute, deadline, look)}END//\n"
+            "CREATE PROCEDURE a2a_db_step() SQL SECURITY INVOKER BEGIN\n"
+            f"{self.retry_loop(execute, deadline, look)}END//\n"
             "DELIMITER ;\nCALL a2a_db_step();\nDROP PROCEDURE a2a_db_step;"
         )
 
@@ -165,9 +169,16 @@ class MySQLDdl(Ddl):
             "  DECLARE busy INT DEFAULT 0;\n"
             f"  DECLARE give_up DATETIME(6) DEFAULT SYSDATE(6) + INTERVAL {deadline:g} SECOND;\n"
             f"  retry: LOOP\n{look}"
-            "    IF busy = 0 THEN BEGIN\n      DECLARE EXIT HANDLER FOR 1205 BEGIN END;\n"
+            # After a wait in line, traffic gets three times as long to itself.
+            "    IF busy = 0 THEN BEGIN\n      DECLARE EXIT HANDLER FOR 1205 DO SLEEP(3 * @@lock_wait_timeout);\n"
             f"      {sql};\n      LEAVE retry;\n    END; END IF;\n"
             "    IF SYSDATE(6) > give_up THEN\n"
-            "      SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'The table was never free. Look for a long transaction.';\n"
+            "      SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'The table was never free. Is a transaction open?';\n"
             "    END IF;\n    DO SLEEP(0.005);\n  END LOOP;\n"
         )
+
+
+async def _run_plainly(session: Session, steps: Sequence[Step], done: Done) -> None:
+    for step in steps:
+        await session.change(step.statements)
+        done(step)

@@ -106,7 +106,13 @@ class MetadataLocks:
         """Run `sql`, and kill it if it waits: lock_wait_timeout cannot be less than a whole second."""
         if "id" not in session.info:
             session.info["id"] = await session.value("SELECT CONNECTION_ID()")
-        running = asyncio.ensure_future(session.raw(sql))
+
+        async def execute() -> None:
+            await session.raw(sql)
+            # SQLAlchemy 2.0 reads only a packet's first result. The next statement waits for the rest, and its error.
+            await session.raw("DO 0")
+
+        running = asyncio.ensure_future(execute())
         try:
             moving = time.monotonic()
             while not (await asyncio.wait([running], timeout=0.015))[0]:

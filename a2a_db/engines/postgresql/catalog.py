@@ -48,7 +48,11 @@ SELECT c.oid, found.parent, n.nspname, c.relname, c.relkind = 'p', pg_table_is_v
         FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = c.oid AND indpred IS NULL),
     (SELECT json_agg(json_build_array(coalesce(quote_ident(rolname), 'PUBLIC'), privilege_type))
         FROM aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) LEFT JOIN pg_roles r ON r.oid = grantee
-        WHERE rolname IS DISTINCT FROM current_user AND rolsuper IS NOT TRUE)
+        WHERE rolname IS DISTINCT FROM current_user AND rolsuper IS NOT TRUE),
+    (SELECT quote_ident(rolname) FROM pg_roles r
+        WHERE r.oid = c.relowner AND NOT rolsuper AND has_schema_privilege(r.oid, n.oid, 'CREATE')
+        AND pg_has_role(r.oid, CASE WHEN CAST(current_setting('server_version_num') AS integer) < 160000
+            THEN 'MEMBER' ELSE 'SET' END))
 FROM found JOIN pg_class c ON c.oid = found.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY n.nspname, c.relname
 """
@@ -73,7 +77,12 @@ class PostgreSQLCatalog(Catalog):
                 named[name] = infos[oid]
             else:
                 others.append(infos[oid])
+        taken = await session.rows(
+            "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE strpos(relname, 'owner') > 0"
+        )
         for info in named.values():
+            info.taken_names = {name for home, name in taken if home == info.schema}
             info.estimated_rows = _total_rows(info)
         if names[0] in named:
             return named[names[0]].schema, named, others
@@ -149,9 +158,9 @@ class PostgreSQLCatalog(Catalog):
 
 
 def _table_info(row: Sequence[Any]) -> TableInfo:
-    _, _, schema, name, partitioned, _, owned, guarded, estimate, columns, indexes, grants = row
+    _, _, schema, name, partitioned, _, owned, guarded, estimate, columns, indexes, grants, owner = row
     info = TableInfo(
-        schema, name, guarded=guarded, estimated_rows=int(estimate), partitions=[] if partitioned else None
+        schema, name, guarded=guarded, owner=owner, estimated_rows=int(estimate), partitions=[] if partitioned else None
     )
     for column, type_name, default, loose in columns or ():
         info.columns[column] = ColumnInfo(type_name, text_constant(default), None, loose or type_name == "citext")

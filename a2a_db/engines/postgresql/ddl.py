@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Table
 
 from a2a_db.engines.catalog import GUARD, GUARD_MESSAGE, TableInfo
-from a2a_db.engines.ddl import Ddl, Step, terminated, wait_for_turn
+from a2a_db.engines.ddl import Ddl, Done, Step, terminated, wait_for_turn
 from a2a_db.errors import A2ADBError
 
 if TYPE_CHECKING:
@@ -92,6 +92,7 @@ class PostgreSQLDdl(Ddl):
         body = f"BEGIN RAISE not_null_violation USING MESSAGE = {self.literal(GUARD_MESSAGE)}; END"
         return (
             f"CREATE OR REPLACE FUNCTION {self._guard_function(table)} RETURNS trigger LANGUAGE plpgsql AS $${body}$$",
+            *self.hand_over("FUNCTION", self._guard_function(table), table),
             f"DROP TRIGGER IF EXISTS {GUARD} ON {self.name(table)}",
             f"CREATE TRIGGER {GUARD} BEFORE INSERT ON {self.name(table)} FOR EACH ROW"
             f" WHEN (NEW.protocol_version IS NULL) EXECUTE FUNCTION {self._guard_function(table)}",
@@ -126,13 +127,14 @@ class PostgreSQLDdl(Ddl):
                 with suppress(Exception):
                     await side.raw("ROLLBACK")
 
-    async def run(self, database: Database, session: Session, steps: Sequence[Step]) -> None:
+    async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
         for step in steps:
             if step.builds:
                 await self._build(database, session, step)
-                continue
-            async with session.transaction():
-                await session.change(self._with_short_waits(step))
+            else:
+                async with session.transaction():
+                    await session.change(self._with_short_waits(step))
+            done(step)
 
     def _with_short_waits(self, step: Step) -> list[str]:
         if step.table is None:
@@ -149,7 +151,9 @@ class PostgreSQLDdl(Ddl):
         """A concurrent build blocks nobody, so it may take any time, but wait only up to the deadline."""
         driver = (await session.connection.get_raw_connection()).driver_connection
         # A pooler reports a process id of its own. Behind one, SET would leak to other clients.
-        pid = await session.value("SELECT pg_backend_pid()")
+        [(pid, statement, lock)] = await session.raw(
+            "SELECT pg_backend_pid(), current_setting('statement_timeout'), current_setting('lock_timeout')"
+        )
         direct = hasattr(driver, "get_server_pid") and driver is not None and driver.get_server_pid() == pid
         if direct:
             await session.change(["SET statement_timeout = 0", "SET lock_timeout = 0"])
@@ -162,7 +166,7 @@ class PostgreSQLDdl(Ddl):
             await asyncio.wait([build])
             if direct:
                 with suppress(Exception):
-                    await session.change(["RESET statement_timeout", "RESET lock_timeout"])
+                    await session.change([f"SET statement_timeout = '{statement}'", f"SET lock_timeout = '{lock}'"])
 
     async def _watch(self, database: Database, build: asyncio.Future[None], step: Step) -> None:
         moving = reported = time.monotonic()

@@ -33,19 +33,22 @@ class SQLiteCatalog(Catalog):
         ordinary = "m.type = 'table' AND m.rootpage > 0"
         found: dict[str, TableInfo] = {}
         for name, column, type_name, default in await session.raw(
-            f"SELECT m.name, c.name, c.type, c.dflt_value FROM sqlite_master m, pragma_table_info(m.name) c WHERE {ordinary}"
+            "SELECT m.name, lower(c.name), c.type, c.dflt_value"
+            f" FROM sqlite_master m, pragma_table_info(m.name) c WHERE {ordinary}"
         ):
             info = found.setdefault(name, TableInfo(None, name))
             info.columns[column] = ColumnInfo(type_name.lower(), text_constant(default))
         named, others = sort_out(list(found.values()), names, fold=True)
+        taken = await session.raw("SELECT name FROM sqlite_master WHERE name LIKE '%owner%'")
         for info in named.values():
+            info.taken_names = {name for (name,) in taken}
             await self._add_details(session, info)
         return None, named, [info for info in others if info.columns.keys() & TELLTALE_COLUMNS]
 
     async def _add_details(self, session: Session, table: TableInfo) -> None:
         indexes: dict[str, list[str]] = {}
         for index, column in await session.rows(
-            "SELECT l.name, i.name FROM pragma_index_list(:name) l, pragma_index_info(l.name) i"
+            "SELECT l.name, lower(i.name) FROM pragma_index_list(:name) l, pragma_index_info(l.name) i"
             " WHERE NOT l.partial ORDER BY i.seqno",
             name=table.name,
         ):
@@ -55,7 +58,8 @@ class SQLiteCatalog(Catalog):
             "SELECT name, sql FROM sqlite_master WHERE tbl_name = :name", name=table.name
         ):
             table.guarded |= name == f"{GUARD}_{table.name}"
-            if name == f"{OWNER_TRIGGER}_{table.name}" and (match := re.search(r"SET owner = ('.*') WHERE", sql)):
+            match = name == f"{OWNER_TRIGGER}_{table.name}" and re.search(r"SET owner = ('.*') WHERE", sql)
+            if match and "owner" in table.columns:
                 table.columns["owner"].default = text_constant(match[1])
             if name == table.name and "WITHOUT ROWID" not in sql.upper():
                 ends = (f"(SELECT {end}(rowid) FROM {session.quote(table)})" for end in ("max", "min"))

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from a2a_db.engines.catalog import GUARD, GUARD_MESSAGE, TableInfo
-from a2a_db.engines.ddl import Ddl, Step, terminated
+from a2a_db.engines.ddl import Ddl, Done, Step, terminated
 from a2a_db.engines.sqlite.catalog import OWNER_TRIGGER
 
 if TYPE_CHECKING:
@@ -65,9 +65,10 @@ class SQLiteDdl(Ddl):
         async with session.transaction():
             yield
 
-    async def run(self, database: Database, session: Session, steps: Sequence[Step]) -> None:
+    async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
         for step in steps:
             await session.change(step.statements)
+            done(step)
 
     def script(self, steps: Sequence[Step], deadline: float) -> list[str]:
         start = "-- Run with the sqlite3 shell. It is all or nothing; if the database is locked, run it again."

@@ -1,0 +1,1 @@
+"""The schema commands: expand, current and downgrade."""
