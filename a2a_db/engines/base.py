@@ -42,6 +42,8 @@ class Backend(ABC):
     scan_rows = 1_000_000
     # Seconds to leave the database alone between batches. Above zero, it has one writer at a time.
     writer_pause = 0.0
+    # Whether a JSON value that is too large to send arrives empty.
+    blanks_large_json = False
     # Whether switching a pooled connection to autocommit, and back, is free of round trips.
     free_autocommit = False
     # The code by which a connection pooler shows that it needs a transaction around each statement.

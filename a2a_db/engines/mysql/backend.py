@@ -46,6 +46,7 @@ class MySQL(Backend):
     catalog = MySQLCatalog()
     ddl = MySQLDdl
     exact_collation = "utf8mb4_0900_bin"
+    blanks_large_json = True
     session_settings = "information_schema_stats_expiry = 0"
     troubles = {  # noqa: RUF012
         # The last four mean that someone else has just created the same thing.
@@ -110,7 +111,8 @@ class MySQL(Backend):
         return literal_column("UTC_TIMESTAMP(6)", DateTime)
 
     def json_text(self, column: Expression) -> Expression:
-        return cast(column, LargeBinary)
+        # On MariaDB a CAST would turn a value beyond max_allowed_packet into NULL.
+        return func.convert(column.op("USING")(literal_column("binary")), type_=LargeBinary)
 
     def json_parameter(self, text: bytes) -> str:
         return text.translate(_STAND_INS).decode()
