@@ -34,12 +34,9 @@ class Stores(BaseStores):
 
     @staticmethod
     def compat_options():
-        tasks = {
-            "core_to_model_conversion": compat.core_to_compat_task_model,
-            "model_to_core_conversion": compat.compat_task_model_to_core,
-        }
+        tasks = {"core_to_model_conversion": compat.core_to_compat_task_model}
         configs = {"core_to_model_conversion": compat.core_to_compat_push_notification_config_model}
-        # The store reads 0.3 configs itself: the SDK's config reader does not fit the store's argument.
+        # With no reader given, the stores read both formats by their labels.
         return tasks, configs
 
     @staticmethod
