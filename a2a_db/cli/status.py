@@ -36,13 +36,9 @@ def _show(result: Status) -> None:
     field("Database", result.database)
     since = f", since {result.phase_since:%Y-%m-%d %H:%M} UTC" if result.phase_since else ""
     field("Phase", f"{result.phase.value}{since}" if result.phase else "not expanded")
-    completeness = (
-        f"lacks {', '.join(result.missing)}"
-        if result.missing and result.phase
-        else "complete"
-        if result.phase
-        else "0.3"
-    )
+    completeness = "0.3"
+    if result.phase:
+        completeness = f"lacks {', '.join(result.missing)}" if result.missing else "complete"
     field(
         "Schema",
         f"{', '.join(result.revisions) or 'no stamp'}, {completeness}" + ", refuses inserts from 0.3" * result.guarded,

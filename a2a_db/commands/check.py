@@ -17,7 +17,6 @@ from a2a_db.names import Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.schema import layout as layouts
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import AT_HEAD
 
 
 @dataclass
@@ -37,10 +36,7 @@ class Check:
 
 
 async def check(
-    target: Target,
-    step: str | None = None,
-    options: BatchOptions | None = None,
-    gate: GateOptions | None = None,
+    target: Target, step: str | None = None, options: BatchOptions | None = None, gate: GateOptions | None = None
 ) -> Check:
     """Say whether the next step, or the named one, is safe. Reads every row and writes nothing."""
     if step not in (None, *steps.STEPS):
@@ -72,8 +68,8 @@ async def check(
         else:
             rows = await survey.for_v10(database, layout, options)
         findings += _of_rows(layout, rows)
-        if layout.phase and step == "downgrade":
-            findings += await losses.of_downgrade(database, layout, AT_HEAD, rows, force=False)
+        if step == "downgrade":
+            findings += await _of_downgrade(database, layout, rows)
         elif layout.phase and step in ("contract", "rollback"):
             findings += await _of_writers(
                 database, layout, replace(gate, quiet_period=0) if finished else gate, backwards
@@ -99,6 +95,14 @@ def _of_rows(layout: Layout, rows: Run) -> list[Finding]:
             estimated=False,
         )
     )
+
+
+async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[Finding]:
+    # These load Alembic, which no other check needs.
+    from a2a_db.commands.downgrade import unwanted
+    from a2a_db.schema.revisions import BASE
+
+    return await losses.of_downgrade(database, layout, unwanted(layout, BASE), rows, force=False)
 
 
 async def _of_writers(database: Database, layout: Layout, gate: GateOptions, backwards: bool) -> list[Finding]:

@@ -27,11 +27,7 @@ _QUESTION = "An idle 0.3 instance leaves no trace, and cannot read 1.0 rows. Is 
 
 
 async def contract(
-    target: Target,
-    options: BatchOptions | None = None,
-    gate: GateOptions | None = None,
-    *,
-    quarantine: bool = False,
+    target: Target, options: BatchOptions | None = None, gate: GateOptions | None = None, *, quarantine: bool = False
 ) -> RowsResult:
     """Pass the gates, switch writers to 1.0, convert every row, verify, and refuse inserts from 0.3."""
     options, started = options or BatchOptions(), time.monotonic()
@@ -119,8 +115,7 @@ class _Contraction:
             await self._go_back(findings)
         stays = self.layout.phase is Phase.CONTRACTED
         raise GateRefusedError(
-            findings,
-            "The phase stays contracted; `a2a-db rollback` goes back." if stays else "Nothing was changed.",
+            findings, "The phase stays contracted; `a2a-db rollback` goes back." if stays else "Nothing was changed."
         )
 
     async def _go_back(self, findings: list[Finding]) -> NoReturn:

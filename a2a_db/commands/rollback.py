@@ -33,11 +33,7 @@ class RollbackResult(RowsResult):
 
 
 async def rollback(
-    target: Target,
-    options: BatchOptions | None = None,
-    gate: GateOptions | None = None,
-    *,
-    quarantine: bool = False,
+    target: Target, options: BatchOptions | None = None, gate: GateOptions | None = None, *, quarantine: bool = False
 ) -> RollbackResult:
     """Lift the guard, switch writers to 0.3, convert every row back, and restore the saved originals."""
     options, started = options or BatchOptions(), time.monotonic()

@@ -127,9 +127,7 @@ async def _unfinished(database: Database, layout: Layout) -> list[JobProgress]:
         return []
     c = layout.own.ranges.c
     runs = select(
-        c.job,
-        *map(func.sum, (c.done_rows, c.planned_rows, case((c.done, 0), else_=1))),
-        func.max(c.updated_at),
+        c.job, *map(func.sum, (c.done_rows, c.planned_rows, case((c.done, 0), else_=1))), func.max(c.updated_at)
     )
     rows = await database.query(runs.where(c.tasks_table == layout.scope).group_by(c.run_id, c.job))
     [(now,)] = await database.query(select(layout.backend.now()))

@@ -11,10 +11,7 @@ _NEXT = {
         "contract",
         "Deploy 1.x in compatibility mode. When no 0.3 instance is left, run `a2a-db check contract`.",
     ),
-    Phase.CONTRACTING: (
-        "contract",
-        "Run `a2a-db contract` again to finish, or `a2a-db rollback` to go back.",
-    ),
+    Phase.CONTRACTING: ("contract", "Run `a2a-db contract` again to finish, or `a2a-db rollback` to go back."),
     Phase.CONTRACTED: ("contract", "`a2a-db check` says whether the agent still needs a2a_db.conversions."),
     Phase.ROLLING_BACK: ("rollback", "Run `a2a-db rollback` again to finish."),
 }

@@ -35,8 +35,7 @@ def confirm(gate: GateOptions, question: str) -> None:
         return
     remedy = "Run again when it is so." if gate.confirm else "With no terminal to ask on, pass --yes if it is so."
     raise GateRefusedError(
-        [Finding(Level.BLOCKER, "not-confirmed", f"Not confirmed: {question}", remedy)],
-        "Nothing was changed.",
+        [Finding(Level.BLOCKER, "not-confirmed", f"Not confirmed: {question}", remedy)], "Nothing was changed."
     )
 
 

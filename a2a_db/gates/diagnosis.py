@@ -79,10 +79,7 @@ async def of_server(database: Database, layout: Layout, level: Level) -> list[Fi
         if grants:
             findings.append(
                 Finding(
-                    level,
-                    "privileges",
-                    "This role may not do all that a2a-db needs.",
-                    f"Run: {'; '.join(grants)};",
+                    level, "privileges", "This role may not do all that a2a-db needs.", f"Run: {'; '.join(grants)};"
                 )
             )
         if holders:
@@ -98,7 +95,7 @@ async def of_server(database: Database, layout: Layout, level: Level) -> list[Fi
                 )
             )
         elif blind:
-            message = "This role cannot see other roles' transactions, so it cannot tell what would block a change of the schema."
+            message = "This role cannot see other roles' transactions, which might block a change of the schema."
             findings.append(
                 Finding(Level.INFO, "transactions-hidden", message, f"Grant it {catalog.monitor_privilege}.")
             )
@@ -112,19 +109,20 @@ def of_fleet(instances: Sequence[Instance]) -> Iterator[Finding]:
         i.sdk_version for i in instances if tuple(map(int, re.findall(r"\d+", i.sdk_version)[:3])) < _RECOMMENDED_SDK
     }
     if old:
-        message = f"Instances run a2a-sdk {', '.join(sorted(old))}, which beside 0.3 can lose a turn or revive a finished task."
+        versions = ", ".join(sorted(old))
+        message = f"Instances run a2a-sdk {versions}, which beside 0.3 can lose a turn or revive a finished task."
         yield Finding(Level.WARNING, "old-sdk", message, "Deploy a2a-sdk 1.4.1 or later.")
 
 
 def of_rows(layout: Layout, *, unowned: int, v03: int, old_configs: int, estimated: bool) -> Iterator[Finding]:
     about = "about " if estimated else ""
     if old_configs and layout.phase in (None, Phase.EXPANDED, Phase.COMPAT):
-        message = f"A 1.x instance sends 1.0 payloads to every webhook, including those of {about}{old_configs:,} push configs in the 0.3 format."
+        message = (
+            "A 1.x instance sends 1.0 payloads to every webhook, "
+            f"including those of {about}{old_configs:,} push configs in the 0.3 format."
+        )
         yield Finding(
-            Level.WARNING,
-            "webhook-payloads",
-            message,
-            "Have the receivers accept both before 1.x is deployed.",
+            Level.WARNING, "webhook-payloads", message, "Have the receivers accept both before 1.x is deployed."
         )
     if layout.phase is None:
         return
@@ -141,10 +139,7 @@ def of_rows(layout: Layout, *, unowned: int, v03: int, old_configs: int, estimat
         yield Finding(Level.INFO, "import-needed", message, f"Keep it until after {' and '.join(remedies)}.")
     elif estimated:
         yield Finding(
-            Level.INFO,
-            "import-unknown",
-            "The sample has no unowned or 0.3 row.",
-            "`a2a-db check` reads every row.",
+            Level.INFO, "import-unknown", "The sample has no unowned or 0.3 row.", "`a2a-db check` reads every row."
         )
     elif layout.phase is Phase.CONTRACTED:
         yield Finding(

@@ -23,7 +23,10 @@ OLD_WRITER = "0.3-writer"
 SWITCH_TIME = PHASE_CACHE + 1.0
 
 _REMEDIES = {
-    V03: "Redeploy the agent without core_to_model_conversion; for a rolling store, `a2a-db check` names a missing grant.",
+    V03: (
+        "Redeploy the agent without core_to_model_conversion; "
+        "for a rolling store, `a2a-db check` names a missing grant."
+    ),
     V10: "Redeploy the agent with core_to_model_conversion, or with the rolling stores.",
 }
 
@@ -42,12 +45,7 @@ def old_writer(rows: Rows) -> list[Finding]:
     if not rows.count:
         return []
     return [
-        Finding(
-            Level.BLOCKER,
-            OLD_WRITER,
-            f"A 0.3 instance wrote {_described(rows)}.",
-            "Finish the deploy of 1.x.",
-        )
+        Finding(Level.BLOCKER, OLD_WRITER, f"A 0.3 instance wrote {_described(rows)}.", "Finish the deploy of 1.x.")
     ]
 
 
@@ -80,12 +78,7 @@ async def unswitched_stores(database: Database, layout: Layout, kinds: list[Kind
     """Rolling stores whose heartbeat since the switch still says `label`. An idle one has none."""
     since_switch = await seconds_in_phase(database, layout) - SWITCH_TIME
     return [
-        Finding(
-            Level.BLOCKER,
-            "unswitched-writer",
-            f"{i.process} still writes {label} to {i.table}.",
-            _REMEDIES[label],
-        )
+        Finding(Level.BLOCKER, "unswitched-writer", f"{i.process} still writes {label} to {i.table}.", _REMEDIES[label])
         for i in await seen_instances(database, layout, kinds)
         if i.write_format == label and i.seconds_ago < since_switch
     ]

@@ -68,11 +68,12 @@ class ContentJob(Job):
             try:
                 parsed = form.parse(row)
                 outcome.notes, outcome.counters = parsed.notes, (parsed.format,)
-                outcome.change = change = self.judge(form, row, parsed, saved.get(row.key, ()))
-                if change and change.content and max(_size(change.content), _size(row.raw)) > largest:
-                    raise Note.TOO_LARGE.error()
+                outcome.change = self.judge(form, row, parsed, saved.get(row.key, ()))
             except UnreadableRowError as error:
-                outcome = self.judge_unreadable(form, row, error.kind)
+                withheld = kind is Kind.TASKS and b"" in row.raw and getattr(session.backend, "blanks_large_json", 0)
+                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value if withheld else error.kind)
+            if outcome.change and _largest_write(outcome.change) > largest:
+                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value)
             outcome.counters += _counters(row, outcome.change)
             outcomes.append(outcome)
         return outcomes
@@ -170,6 +171,11 @@ async def write(
         await originals.save(session, layout, kind, saved)
     if restored:
         await originals.remove(session, layout, restored)
+
+
+def _largest_write(change: Change) -> int:
+    size = _size(change.content or ())
+    return max(size, _size(change.original.content)) if change.original else size
 
 
 def _size(raw: Raw) -> int:

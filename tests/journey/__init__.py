@@ -1,0 +1,1 @@
+"""check, migrate, contract, rollback, status and originals, from 0.3 to 1.x and back."""

@@ -1,0 +1,117 @@
+"""Runs that are killed, stopped, cut off, or held back by a replica."""
+
+import asyncio
+import logging
+import os
+import signal
+
+import pytest
+
+from a2a_db import api
+from tests.journey.steps import column, contract, expanded, labels, migrate, until
+from tests.support.waiting import wait_until
+
+
+def group_is_gone(process):
+    try:
+        os.killpg(process.pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mysql")
+async def test_after_kill_9_finished_work_is_not_done_again(database, target, old):
+    first, *_ = await expanded(database, old, 600, messages=0)
+    process = database.spawn("migrate", "--max-rate", 20)
+    wait_until(lambda: "0.3" in labels(database))
+    process.kill()
+    process.wait()
+    database.sql("UPDATE tasks SET protocol_version = 'done' WHERE id = :id", id=first)
+    [job] = (await api.status(target)).unfinished
+    assert 0 < job.done_rows < job.planned_rows == 600
+
+    assert (await migrate(target)).tables["tasks"].changed == 600
+    assert labels(database) == {"0.3": 599, "done": 1}
+    assert column(database, first, "protocol_version") == "done"
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+async def test_a_signal_stops_the_run_and_its_helper(database, target, old, number):
+    await expanded(database, old, 3000, messages=0)
+    ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'a2a-db' AND datname = current_database()"
+    options = ("--yes", "--quiet-period", 0, "--workers", 2, "--max-rate", 40)
+    process = database.spawn("contract", *options, start_new_session=True)
+    wait_until(lambda: len(database.sql(ours)) == 2 and "1.0" in labels(database))
+
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if number is signal.SIGINT else os.kill)(process.pid, number)
+    _, errors = process.communicate()
+
+    if number is not signal.SIGKILL:
+        assert (process.returncode, "Traceback" in errors, "run the same command again" in errors) == (1, False, True)
+        assert group_is_gone(process)
+    wait_until(lambda: not database.sql(ours))
+    assert (await contract(target, workers=1)).tables["tasks"].changed == 3000
+    assert labels(database) == {"1.0": 3000}
+
+
+async def survive(database, old, batches, fault):
+    await expanded(database, old, 300, messages=0)
+    batches.meanwhile = lambda ids: len(batches) == 2 and fault()
+
+    assert (await contract(api.Target(database.url))).tables["tasks"].changed == 300
+    assert sum(map(len, batches)) == 300 + len(batches[1])
+    assert labels(database) == {"1.0": 300}
+
+
+@pytest.mark.engines("postgresql", "mysql", "mariadb")
+async def test_a_cut_connection_costs_one_batch(database, server, old, batches):
+    await survive(database, old, batches, lambda: server.cut_connections(database))
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+async def test_a_server_crash_costs_one_batch(server, old, batches):
+    with type(server)() as own, own.database() as database:
+        await survive(database, old, batches, lambda: own.restart(crash=True))
+
+
+async def held_back(database, replica, caplog, batches, **options):
+    """The replica stops replaying during the first batch, and the run must then wait for it."""
+    caplog.clear()
+    batches.clear()
+    batches.meanwhile = lambda ids: len(batches) == 1 and replica.pause()
+    database.sql("UPDATE tasks SET protocol_version = NULL")
+    run = asyncio.ensure_future(migrate(api.Target(database.url), max_replica_lag=0.2, max_rate=100, **options))
+    await until(lambda: batches or run.done())
+    caplog.clear()
+    await until(lambda: "Paused" in caplog.text or run.done())
+    assert not run.done(), run.result()
+    assert None in labels(database)
+
+    replica.resume()
+    await run
+    assert labels(database) == {"0.3": 250}
+
+
+@pytest.mark.engines("postgresql", "mysql")
+async def test_a_lagging_replica_pauses_the_run(server, old, caplog, batches):
+    caplog.set_level(logging.INFO, "a2a_db")
+    with type(server)() as primary, primary.database() as database:
+        await expanded(database, old, 250, messages=0)
+        with pytest.raises(api.A2ADBError, match=r"not a (replica|standby)"):
+            await migrate(api.Target(database.url), max_replica_lag=1, replica_urls=[database.url])
+        assert labels(database) == {None: 250}
+        with primary.replica() as replica:
+            await held_back(database, replica, caplog, batches, replica_urls=[replica.url(database)])
+            if server.engine_name == "postgresql":
+                await held_back(database, replica, caplog, batches)
+
+
+@pytest.mark.engines("mysql")
+async def test_mysql_needs_the_replicas_named(database, target, old):
+    await expanded(database, old, 1)
+    with pytest.raises(api.UsageError, match="--replica-url"):
+        await contract(target, max_replica_lag=1)
+    assert (await api.status(target)).phase == "expanded"
