@@ -12,14 +12,15 @@ from typing import Any
 
 from sqlalchemy import select
 
-from a2a_db import owners_csv, ownership
+from a2a_db import ownership
 from a2a_db.batch import keys
 from a2a_db.database import Database
 from a2a_db.engines.catalog import TableInfo
 from a2a_db.errors import A2ADBError
 from a2a_db.formats.notes import Note
+from a2a_db.jobs import owner_csv
+from a2a_db.jobs.owner_csv import CONTEXT, TASK
 from a2a_db.jobs.owners import OwnerSource
-from a2a_db.owners_csv import CONTEXT, TASK
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SHOWN = 10
@@ -61,8 +62,8 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
     faults: list[str] = []
 
     def valid_lines() -> Iterator[tuple[int, str, str, str]]:
-        for line in owners_csv.read(path):
-            if not isinstance(line, owners_csv.Line):
+        for line in owner_csv.read(path):
+            if not isinstance(line, owner_csv.Line):
                 faults.append(f"line {line[0]} {line[1]}")
             elif not ownership.can_be_owner(line.owner):
                 faults.append(f"line {line.number} has an owner over 255 characters, or with a control character")
