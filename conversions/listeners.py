@@ -16,7 +16,7 @@ from a2a.server.models import PushNotificationConfigMixin, TaskMixin
 from a2a.utils.errors import TaskNotFoundError
 from greenlet import getcurrent
 from sqlalchemy import BinaryExpression, BindParameter, String, bindparam, delete, event, inspect, literal, select
-from sqlalchemy.orm import Mapper, ORMExecuteState, Session
+from sqlalchemy.orm import Mapper, ORMExecuteState, Session, load_only
 from sqlalchemy.orm.attributes import flag_modified, set_committed_value
 from sqlalchemy.sql import operators, visitors
 
@@ -32,30 +32,25 @@ _STORE_MODULES = {
     "a2a.server.cluster.database_task_store",
 }
 _STORE_SESSION = "a2a_db.store_session"
-_CONTENT = {
-    "last_updated",
-    "status",
-    "artifacts",
-    "history",
-    "task_metadata",
-    "config_data",
-    "protocol_version",
-}
+_CONTENT = {"last_updated", "status", "artifacts", "history", "task_metadata", "config_data", "protocol_version"}
 
 
 @event.listens_for(Session, "do_orm_execute")
 def _apply_visibility(state: ORMExecuteState) -> Any:
     session = state.session
     first = _STORE_SESSION not in session.info
-    if first:
-        # Nothing but the caller tells a store's session from the application's.
-        if (caller := _store_frame()) is None:
-            return None
-        session.info[_STORE_SESSION] = True
-        if state.parameters and state.bind_mapper:
-            _require_own_table(caller.f_locals.get("self"), state.bind_mapper.class_)
+    # Nothing but the caller tells a store's session from the application's.
+    caller = _store_frame() if first else None
+    if first and caller is None:
+        return None
+    session.info[_STORE_SESSION] = True
+    if (mapper := state.bind_mapper) and not issubclass(mapper.class_, _MODELS):
+        return None
     # The load by primary key that starts a save has parameters, and so has a statement of ours.
-    if state.parameters or ((mapper := state.bind_mapper) and not issubclass(mapper.class_, _MODELS)):
+    if state.parameters:
+        if caller and mapper and state.is_select and "pk_1" in state.parameters:
+            _require_own_table(caller.f_locals.get("self"), mapper.class_)
+            return session.execute(_owner_by_key(mapper), state.parameters)
         return None
     statement: Any = state.statement
     compared = _compared_columns(statement)
@@ -113,6 +108,13 @@ def _by_id(backend: Backend, mapper: Mapper[Any], deletes: bool, *keys: str) -> 
     statement: Any = delete(mapper.local_table) if deletes else select(mapper)  # type: ignore[arg-type]
     reachable = ownership.reachable_by(backend, mapper.c.owner, bindparam("caller", type_=String))
     return statement.where(*(mapper.c[key] == bindparam(key) for key in keys), reachable)
+
+
+@cache
+def _owner_by_key(mapper: Mapper[Any]) -> Any:
+    """A save replaces the content, so it need not fetch it."""
+    key = (column == bindparam(f"pk_{number}") for number, column in enumerate(mapper.primary_key, 1))
+    return select(mapper).options(load_only(mapper.class_.owner)).where(*key)
 
 
 @event.listens_for(Session, "before_flush")

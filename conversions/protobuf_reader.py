@@ -17,7 +17,9 @@ NESTING_BUDGET = 94
 
 def task(task_id: str, context_id: str, content: TaskJson) -> Task:
     status, artifacts, history, metadata = content
-    result = Task(id=task_id, context_id=context_id)
+    result = Task()
+    result.id = task_id
+    result.context_id = context_id
     if status:
         target = result.status
         target.state = status.get("state", 0)

@@ -4,8 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from a2a.types.a2a_pb2 import Role, Task, TaskPushNotificationConfig, TaskState
-from google.protobuf.json_format import MessageToDict
+from a2a.types.a2a_pb2 import AuthenticationInfo, Role, Task, TaskPushNotificationConfig, TaskState
 
 from a2a_db.conversions.protobuf_reader import NESTING_BUDGET
 from a2a_db.formats import Json, timestamps
@@ -36,10 +35,10 @@ def task(source: Task) -> TaskJson:
     )
 
 
-def push_config(source: TaskPushNotificationConfig) -> Json:
+def push_config(source: TaskPushNotificationConfig | AuthenticationInfo) -> Json:
     result: Json = {}
     for field, value in source.ListFields():
-        result[field.json_name] = value if isinstance(value, str) else MessageToDict(value)
+        result[field.json_name] = value if isinstance(value, str) else push_config(value)
     return result
 
 

@@ -59,8 +59,9 @@ class Runner:
         try:
             return await greenlet_spawn(self._connected, work, *arguments)
         except StatementError as error:
-            # The parameters are the task.
+            # The parameters are the task, and the server's full message may quote it.
             error.hide_parameters = True
+            error.args, error.__cause__ = (self.backend.error_text(error.orig or error),), None
             if self.backend.trouble(error) is Trouble.NOT_EXPANDED:
                 raise A2ADBError(
                     f"The table {self.table_name} is not ready for a2a-sdk 1.x. Run `a2a-db` on this database first."

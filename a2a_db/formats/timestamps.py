@@ -28,9 +28,11 @@ def to_rfc_3339(value: object, zone: tzinfo) -> tuple[str | None, Note | None]:
         return None, None
     text = str(value)
     try:
-        if _RFC_3339.fullmatch(text):
-            split(text)
-            return text, None
+        split(text)
+        return text, None
+    except (ValueError, OverflowError):
+        pass
+    try:
         return _respell(text.strip(), zone)
     except (ValueError, OverflowError):
         return None, Note.TIMESTAMP_UNKNOWN

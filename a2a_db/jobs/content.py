@@ -70,7 +70,7 @@ class ContentJob(Job):
                 outcome.notes, outcome.counters = parsed.notes, (parsed.format,)
                 outcome.change = self.judge(form, row, parsed, saved.get(row.key, ()))
             except UnreadableRowError as error:
-                withheld = kind is Kind.TASKS and b"" in row.raw and getattr(session.backend, "blanks_large_json", 0)
+                withheld = kind is Kind.TASKS and b"" in row.raw and session.backend.blanks_large_json
                 outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value if withheld else error.kind)
             if outcome.change and _largest_write(outcome.change) > largest:
                 outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value)

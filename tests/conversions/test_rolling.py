@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import traceback
 import uuid
 
 import pytest
@@ -13,6 +14,8 @@ from a2a_db import api
 from a2a_db import conversions as ours
 from tests.conversions import agents
 from tests.conversions.agents import ALICE, BOB, formats, new_config, new_task
+
+SECRET = "s3cret"
 
 
 @pytest.mark.parametrize(
@@ -74,16 +77,16 @@ async def test_a_database_that_is_not_expanded_says_what_to_run(database, old):
     old.store(database.url).initialize()
     agent = agents.rolling(database.engine())
     for call in (
-        lambda: agent.tasks.save(new_task(text="s3cret"), ALICE),
+        lambda: agent.tasks.save(new_task(text=SECRET), ALICE),
         lambda: agent.tasks.get("task", ALICE),
         lambda: agent.listed(ALICE),
         lambda: agent.tasks.delete("task", ALICE),
-        lambda: agent.configs.set_info("task", new_config(url="s3cret"), ALICE),
+        lambda: agent.configs.set_info("task", new_config(url=SECRET), ALICE),
         lambda: agent.configs.get_info("task", ALICE),
     ):
         with pytest.raises(api.A2ADBError, match="Run `a2a-db` on this database") as raised:
             await call()
-        assert "s3cret" not in f"{raised.value} {raised.value.__cause__}"
+        assert SECRET not in "".join(traceback.format_exception(raised.value))
     await api.expand(api.Target(database.url))
     await use(agent)
 
@@ -92,8 +95,8 @@ async def test_a_database_that_is_not_expanded_says_what_to_run(database, old):
 async def test_a_refused_save_quotes_no_content(expanded):
     expanded.sql("ALTER TABLE tasks ADD CHECK (id <> 'task')")
     with pytest.raises(DBAPIError, match="check constraint") as raised:
-        await agents.rolling(expanded.engine()).tasks.save(new_task(text="s3cret"), ALICE)
-    assert "parameters hidden" in str(raised.value)
+        await agents.rolling(expanded.engine()).tasks.save(new_task(text=SECRET), ALICE)
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
 
 
 @pytest.mark.engines("postgresql")

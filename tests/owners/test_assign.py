@@ -39,9 +39,9 @@ async def test_all_takes_unowned_rows_and_what_03_writes_next(database, target, 
 
 async def test_a_task_and_its_rows_change_together_or_not_at_all(database, agent, owners):
     add_cluster_rows(database, "t2")
-    with database.open_transaction("UPDATE task_versions SET version = 2"):
-        with pytest.raises(api.A2ADBError, match="Gave up"):
-            await api.assign_owners(api.Target(database.url, deadline=0.5), from_metadata="channel")
+    held = database.open_transaction("UPDATE task_versions SET version = 2")
+    with held, pytest.raises(api.A2ADBError, match="Gave up"):
+        await api.assign_owners(api.Target(database.url, deadline=0.5), from_metadata="channel")
     assert "t2" not in owners() | owners(PUSH) | owners("task_events")
 
     await api.assign_owners(api.Target(database.url), from_metadata="channel")

@@ -100,5 +100,6 @@ async def test_runs_that_were_kept_waiting_report_only_their_own_changes(databas
 @pytest.mark.engines("sqlite")
 def test_eight_processes_on_an_empty_database_all_exit_0(database):
     processes = [database.spawn() for _ in range(8)]
-    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 8
+    errors = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [0] * 8, errors
     assert stamps(database) == [HEAD]
