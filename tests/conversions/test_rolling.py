@@ -42,7 +42,9 @@ async def use(agent, task_id="task"):
         await agent.configs.set_info(task_id, new_config(task_id, url=words), ALICE)
         assert await agent.tasks.get(task_id, ALICE) == new_task(task_id, words)
         assert await agent.configs.get_info(task_id, ALICE) == [new_config(task_id, url=words)]
-    assert task_id in await agent.listed(ALICE, status="TASK_STATE_WORKING")
+    # Before 1.3.0 the SDK's own status filter misses 0.3 rows.
+    filters = agents.SDK >= (1, 3) or isinstance(agent.tasks, ours.RollingTaskStore)
+    assert task_id in await agent.listed(ALICE, status="TASK_STATE_WORKING" if filters else None)
 
 
 async def test_a_save_is_one_statement_and_leaves_the_pool_as_it_was(expanded):
