@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, true
 
 from a2a_db.batch import keys
 from a2a_db.batch.job import Job, Outcome
@@ -43,7 +43,8 @@ class Batch:
         self.key = keys.key_of(self.table)
         self.keys = [self.table.sql.c[name] for name in KEYS[self.kind]]
         self.version = self.layout.backend.row_version()
-        self.wanted = self.job.wanted(self.layout, self.kind)
+        # The index on `owner` would serve a bare condition, and every batch would then read the whole table.
+        self.wanted = self.job.wanted(self.layout, self.kind).is_(true())
 
     async def run(self) -> None:
         checkpoint, before = self.checkpoint, len(self.checkpoint.skipped)

@@ -66,7 +66,9 @@ async def plan_ranges(database: Database, layout: Layout, job: Job) -> list[Rang
         key = keys.key_of(table)
         if not (found := await database.query(select(key).order_by(key.desc()).limit(1))):
             continue
-        last, size = found[0][0], min(max(table.estimated_rows // _RANGES_PER_TABLE, 1000), 100_000)
+        # Where a job wants few of the rows, one statement scans a whole range.
+        most = min(layout.backend.scan_rows, 100_000)
+        last, size = found[0][0], min(max(table.estimated_rows // _RANGES_PER_TABLE, 1000), most)
         async for above, up_to in keys.cut(database, table, size, last):
             rows = size
             if up_to == last:
