@@ -1,6 +1,7 @@
 """The conversion functions for the SDK's own stores. Bind their keywords with `functools.partial`."""
 
 from collections.abc import Sequence
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING
 
 from a2a.server.models import PushNotificationConfigModel, TaskModel
@@ -13,6 +14,10 @@ from a2a_db.names import PUSH_TABLE, TASKS_TABLE
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
+
+_TASK_COLUMNS = ("id", "context_id", "status", "artifacts", "history", "task_metadata")
+# The ORM's attributes cost a tenth of reading a small task, and are needed only for a column that is not loaded.
+_loaded_columns, _columns = itemgetter(*_TASK_COLUMNS), attrgetter(*_TASK_COLUMNS)
 
 
 def core_to_compat_task_model(task: Task, owner: str, *, table_name: str = TASKS_TABLE) -> TaskModel:
@@ -38,8 +43,11 @@ def core_to_compat_task_model(task: Task, owner: str, *, table_name: str = TASKS
 
 def task_model_to_core(task_model: TaskModel) -> Task:
     """Read a task row in either format, whatever its label says."""
-    content = (task_model.status, task_model.artifacts, task_model.history, task_model.task_metadata)
-    return codecs.read_task(task_model.id, task_model.context_id, content)
+    try:
+        columns = _loaded_columns(task_model.__dict__)
+    except KeyError:
+        columns = _columns(task_model)
+    return codecs.read_task(columns[0], columns[1], columns[2:])
 
 
 def core_to_compat_push_notification_config_model(

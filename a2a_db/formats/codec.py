@@ -11,6 +11,7 @@ from a2a_db.formats.notes import Note
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
+_LATIN_1 = re.compile(rb"\\x")
 _ASTRAL = re.compile(rb"\\U(.{8})")
 
 
@@ -46,9 +47,9 @@ def dumps(value: Any) -> bytes:
     text = _encode(value)
     if text.isascii():
         return text
-    # Python's escapes are close to JSON's. NUL, which JSON text never holds, stands in for escaped backslashes.
-    text = text.replace(b"\\\\", b"\0").decode().encode("ascii", "backslashreplace").replace(b"\\x", b"\\u00")
-    return _ASTRAL.sub(_surrogate_pair, text).replace(b"\0", b"\\\\")
+    # Python's escapes are close to JSON's. NUL, which JSON text never holds, stands in for JSON's backslashes.
+    text = text.replace(b"\\", b"\0").decode().encode("ascii", "backslashreplace")
+    return _ASTRAL.sub(_surrogate_pair, _LATIN_1.sub(b"\0u00", text)).replace(b"\0", b"\\")
 
 
 def _surrogate_pair(match: re.Match[bytes]) -> bytes:

@@ -39,12 +39,13 @@ _message_fields = itemgetter("messageId", "parts", *_OPTIONAL_KEYS)
 
 def to_v10(task: TaskJson, reading: Reading) -> TaskJson:
     status, artifacts, history, metadata = task
-    return (
-        _status_to_v10(status, reading),
-        artifacts and [_artifact_to_v10(artifact, reading) for artifact in artifacts],
-        history and [_message_to_v10(message, reading) for message in history],
-        metadata,
-    )
+    # Before Python 3.12 a comprehension is a call, which shows on a small task.
+    new_artifacts, new_history = [], []
+    for artifact in artifacts or ():
+        new_artifacts.append(_artifact_to_v10(artifact, reading))
+    for message in history or ():
+        new_history.append(_message_to_v10(message, reading))
+    return _status_to_v10(status, reading), artifacts and new_artifacts, history and new_history, metadata
 
 
 def to_v03(task: TaskJson) -> TaskJson:
@@ -172,7 +173,9 @@ def _artifact_to_v10(artifact: Json, reading: Reading) -> Json:
         if (value := artifact.get(name)) is not None:
             result[name] = value
     if old_parts:
-        result["parts"] = [parts.to_v10(part, reading) for part in old_parts]
+        result["parts"] = new_parts = []
+        for part in old_parts:
+            new_parts.append(parts.to_v10(part, reading))
     if (metadata := artifact.get("metadata")) is not None:
         result["metadata"] = None if metadata == {} else metadata
     return result
