@@ -101,9 +101,10 @@ async def assign_owners(
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
             run = await engine.run(database, layout, AssignOwners(source, overwrite), options)
             unknown = source.unknown_ids if isinstance(source, owner_list.FromList) else 0
-            notices = [ANONYMOUS_NOTICE] * (everyone == "") + [f"{unknown:,} ids in the file match no task."] * bool(
-                unknown
-            )
+            notices = [ANONYMOUS_NOTICE] if everyone == "" else []
+            if unknown:
+                notices.append(f"{unknown:,} ids in the file match no task.")
+            advice = "Run it without --dry-run." if options.dry_run else "`a2a-db owners` shows what is still unowned."
             return AssignResult(
                 command="owners assign",
                 database=database.address,
@@ -114,7 +115,5 @@ async def assign_owners(
                 schema_changes=changes,
                 notices=notices,
                 unknown_ids=unknown,
-                next_step="Run it without --dry-run."
-                if options.dry_run
-                else "`a2a-db owners` shows what is still unowned.",
+                next_step=advice,
             )

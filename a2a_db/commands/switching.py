@@ -11,7 +11,8 @@ from a2a_db.batch.tally import PROBLEM_IDS, Rows, Tally
 from a2a_db.database import Database
 from a2a_db.engines.ddl import Ddl, Step
 from a2a_db.gates.findings import Finding, GateRefusedError, Level
-from a2a_db.jobs.content import WRITE_COUNTERS, labelled
+from a2a_db.jobs.columns import labelled
+from a2a_db.jobs.content import WRITE_COUNTERS
 from a2a_db.jobs.convert import Contract, Convert, Rollback
 from a2a_db.names import Phase
 from a2a_db.options import BatchOptions, GateOptions

@@ -11,7 +11,7 @@ from a2a_db.database import Database
 from a2a_db.formats import V10
 from a2a_db.gates import writers
 from a2a_db.gates.findings import Finding, Level
-from a2a_db.jobs.content import labelled
+from a2a_db.jobs.columns import labelled
 from a2a_db.jobs.rows import MIXED
 from a2a_db.names import Kind
 from a2a_db.records import originals

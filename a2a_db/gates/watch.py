@@ -14,7 +14,8 @@ from a2a_db.batch import keys
 from a2a_db.batch.tally import Rows
 from a2a_db.database import Database
 from a2a_db.formats import timestamps
-from a2a_db.jobs.content import labelled, same_time
+from a2a_db.jobs.changes import same_time
+from a2a_db.jobs.columns import labelled
 from a2a_db.names import Kind
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.shape import CONTENT, KEYS

@@ -3,44 +3,29 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from datetime import tzinfo
 from functools import reduce
 from operator import add
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, null, or_, select
+from sqlalchemy import func
 
 from a2a_db import ownership
 from a2a_db.batch.job import Job, Outcome
 from a2a_db.engines.base import Expression
-from a2a_db.engines.catalog import TableInfo
 from a2a_db.errors import UnreadableRowError
-from a2a_db.formats import V10
 from a2a_db.formats.encryption import Key
 from a2a_db.formats.notes import Note
+from a2a_db.jobs.changes import Change, relabel, write
+from a2a_db.jobs.columns import as_rows, row_columns
 from a2a_db.jobs.rows import FORMATS, Parsed, Raw, Row, RowFormat, as_columns, digest
 from a2a_db.names import Kind
-from a2a_db.records import originals
 from a2a_db.records.originals import Original
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import CONTENT, KEYS
+from a2a_db.schema.shape import CONTENT
 from a2a_db.session import Session
 
 WRITE_COUNTERS = ("rewritten", "restored", "originals_saved", "quarantined")
-
-_SECOND = timedelta(seconds=1)
-
-
-@dataclass(slots=True)
-class Change:
-    label: str | None
-    last_updated: datetime | None
-    # None leaves the content as it is.
-    content: Raw | None = None
-    # To be saved. If nothing replaces it, the row is quarantined.
-    original: Original | None = None
-    # The ids of the originals that `content` brings back.
-    restores: Sequence[int] = ()
 
 
 @dataclass
@@ -109,68 +94,6 @@ class ContentJob(Job):
 
     async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
         await write(session, layout, kind, [(outcome.key, outcome.change) for outcome in outcomes])
-
-
-def row_columns(layout: Layout, kind: Kind) -> list[Expression]:
-    """What `as_rows` takes after the key. Before expand, the new columns read as NULL."""
-    c = layout.tables[kind].sql.c
-    added = [c[name] if name in c else null().label(name) for name in ("owner", "protocol_version", "last_updated")]
-    if kind is Kind.PUSH:
-        return [*added, c.config_data]
-    return [*added, *(layout.backend.json_text(c[name]).label(f"{name}_text") for name in CONTENT[kind])]
-
-
-def as_rows(kind: Kind, rows: Sequence[Any]) -> list[Row]:
-    width = len(KEYS[kind])
-    end = width + 3 + len(CONTENT[kind])
-    return [Row(row[:width], row[width], row[width + 1], row[width + 2], row[width + 3 : end]) for row in rows]
-
-
-def labelled(table: TableInfo, *, v10: bool) -> ColumnElement[bool]:
-    label = table.sql.c.protocol_version
-    return label == V10 if v10 else or_(label.is_(None), label != V10)
-
-
-def same_time(stored: datetime | None, exact: datetime | None) -> bool:
-    """A column that the SDK made on MySQL keeps whole seconds."""
-    if stored is None or exact is None:
-        return stored is exact
-    stored = stored.replace(tzinfo=None)
-    return stored == exact or (not stored.microsecond and abs(stored - exact) < _SECOND)
-
-
-def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Change | None:
-    unchanged = row.label == label and (row.last_updated is last_updated or same_time(row.last_updated, last_updated))
-    return None if unchanged else Change(label, last_updated and last_updated.replace(tzinfo=None))
-
-
-async def write(
-    session: Session, layout: Layout, kind: Kind, changes: Sequence[tuple[tuple[str, ...], Change]]
-) -> None:
-    """Write changes to locked rows, with their originals, in the caller's transaction."""
-    table, keys = layout.tables[kind], KEYS[kind]
-    extra = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
-    labels, contents, saved, restored = [], [], [], list[int]()
-    for key, change in changes:
-        values = (*key, change.label, change.last_updated)[: len(keys) + len(extra)]
-        if change.original:
-            saved.append(change.original)
-        if change.original and change.original.replaced_by is None:
-            this_row = [table.sql.c[name] == value for name, value in zip(keys, key, strict=True)]
-            [change.original.rest] = await session.rows(select(*table.sql.c[originals.REST[kind]]).where(*this_row))
-            await session.run(delete(table.sql).where(*this_row))
-        elif change.content is None:
-            labels.append(values)
-        else:
-            contents.append((*values, *as_columns(change.content)))
-            restored += change.restores
-    for columns, rows in ((extra, labels), ((*extra, *CONTENT[kind]), contents)):
-        if rows:
-            await session.backend.update_rows(session, table, keys, columns, rows)
-    if saved:
-        await originals.save(session, layout, kind, saved)
-    if restored:
-        await originals.remove(session, layout, restored)
 
 
 def _largest_write(change: Change) -> int:

@@ -10,7 +10,9 @@ from a2a_db.batch.job import Outcome
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import REPAIRS, Note
-from a2a_db.jobs.content import Change, ContentJob, labelled, relabel
+from a2a_db.jobs.changes import Change, relabel
+from a2a_db.jobs.columns import labelled
+from a2a_db.jobs.content import ContentJob
 from a2a_db.jobs.migrate import label_for_unreadable
 from a2a_db.jobs.rows import Parsed, Row, RowFormat, digest
 from a2a_db.names import Kind, Phase

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from a2a_db.batch.job import Outcome
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import REPAIRS
-from a2a_db.jobs.content import Change, ContentJob, relabel
+from a2a_db.jobs.changes import Change, relabel
+from a2a_db.jobs.content import ContentJob
 from a2a_db.jobs.rows import Parsed, Row, RowFormat
 from a2a_db.records.originals import Original
 

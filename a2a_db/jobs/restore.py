@@ -10,7 +10,8 @@ from a2a_db.database import Database
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.encryption import Key
-from a2a_db.jobs import content
+from a2a_db.jobs import changes
+from a2a_db.jobs.columns import as_rows, row_columns
 from a2a_db.jobs.rows import FORMATS, MIXED, Row, as_columns, digest
 from a2a_db.records import originals
 from a2a_db.records.originals import REST, Original
@@ -39,9 +40,9 @@ async def present_row(session: Session, *, layout: Layout, original: Original, l
     """The row that now has the original's key."""
     kind = original.kind
     key = layout.tables[kind].sql.c[KEYS[kind]]
-    statement = select(*key, *content.row_columns(layout, kind))
+    statement = select(*key, *row_columns(layout, kind))
     statement = statement.where(*(column == value for column, value in zip(key, original.key, strict=True)))
-    rows = content.as_rows(kind, await session.rows(statement.with_for_update() if lock else statement))
+    rows = as_rows(kind, await session.rows(statement.with_for_update() if lock else statement))
     return rows[0] if rows else None
 
 
@@ -75,12 +76,12 @@ async def restore(
         replacement = digest(form.parse(Row(row.key, None, label, None, original.content)).stored)
     except UnreadableRowError as error:
         return str(error)
-    change = content.Change(label, row.last_updated, original.content, restores=[original.id])
+    change = changes.Change(label, row.last_updated, original.content, restores=[original.id])
     if original.replaced_by not in map(digest, (parsed.stored, parsed.v10, form.to_v03(parsed.v10))):
         if not force:
             return "its row has changed since (--force replaces it, and saves it in turn)"
         change.original = Original(
             row.key, "restore", "replaced-by-force", parsed.format, replacement, as_columns(row.raw)
         )
-    await content.write(session, layout, kind, [(row.key, change)])
+    await changes.write(session, layout, kind, [(row.key, change)])
     return None

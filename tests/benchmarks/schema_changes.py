@@ -91,6 +91,8 @@ def lock_risk(server, old):
                     store.close()
                     failed, worst = failed + len(traffic.failures), max(worst, traffic.worst_wait)
                     sdk.sdk_cli(sdk.STOCK, database.url, "downgrade", "base").check()
+                    # MySQL allows a table 64 instant changes between rebuilds.
+                    database.sql("OPTIMIZE TABLE tasks, push_notification_configs")
                 yield {
                     "rows": f"{rows:,}",
                     "role": role,

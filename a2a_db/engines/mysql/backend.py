@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from binascii import b2a_base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import (
@@ -151,34 +151,39 @@ class MySQL(Backend):
         value = {name: _decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(names)}
         matches = " AND ".join(f"t.{quote(name)} = {value[name]}" for name in keys)
         assignments = ", ".join(f"t.{quote(name)} = {value[name]}" for name in columns)
-        for source in self._derived_tables(session, rows):
-            await session.raw(
-                f"UPDATE {source} STRAIGHT_JOIN {self.ddl(self).name(table)} t ON {matches} SET {assignments}"
-            )
+        end = f"STRAIGHT_JOIN {self.ddl(self).name(table)} t ON {matches} SET {assignments}"
+        await _run_over(session, "UPDATE", rows, end)
 
     async def insert_rows(self, session: Session, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
         ddl = self.ddl(self)
         values = ", ".join(_decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns))
-        for source in self._derived_tables(session, rows):
-            await session.raw(
-                f"INSERT INTO {ddl.name(table)} ({ddl.column_list(columns)}) SELECT {values} FROM {source}"
-            )
+        start = f"INSERT INTO {ddl.name(table)} ({ddl.column_list(columns)}) SELECT {values} FROM"
+        await _run_over(session, start, rows, "")
 
     def largest_row(self, session: Session) -> int:
         return int(session.info["packet"]) * 3 // 4 - 8192
 
-    def _derived_tables(self, session: Session, rows: Values) -> Iterator[str]:
-        """The rows as derived tables `v`, each of which fits a packet."""
-        selects: list[str] = []
-        room = session.info["packet"] - 4096
-        for row in rows:
-            select = ",".join(f"{_encoded(value)} c{number}" for number, value in enumerate(row))
-            if selects and room < len(select) + 20:
-                yield f"(SELECT {' UNION ALL SELECT '.join(selects)}) v"
-                selects, room = [], session.info["packet"] - 4096
-            selects.append(select)
-            room -= len(select) + 20
-        yield f"(SELECT {' UNION ALL SELECT '.join(selects)}) v"
+
+async def _run_over(session: Session, start: str, rows: Values, end: str) -> None:
+    """Run `start v end`, where `v` is a derived table of the rows, in as many statements as the packet size takes."""
+    selects: list[str] = []
+    size = 0
+
+    def take_statement() -> str:
+        # A row may be megabytes, so its text is not kept while the driver makes its own copies.
+        sql = f"{start} (SELECT {' UNION ALL SELECT '.join(selects)}) v {end}"
+        selects.clear()
+        return sql
+
+    for row in rows:
+        selects.append(",".join(f"{_encoded(value)} c{number}" for number, value in enumerate(row)))
+        size += len(selects[-1]) + 20
+        if len(selects) > 1 and size > session.info["packet"] - 4096:
+            left_over = selects.pop()
+            await session.raw(take_statement())
+            selects.append(left_over)
+            size = len(left_over) + 20
+    await session.raw(take_statement())
 
 
 def _encoded(value: Any) -> str:
