@@ -16,8 +16,6 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES = 4 * 2**20
 _MIN_ROWS, _MAX_ROWS = 16, 2000
-# Seconds for which a batch should hold its locks, which is the longest that a live write waits for it.
-_HOLD = 0.05
 _LAG_INTERVAL = 0.5
 
 
@@ -36,12 +34,12 @@ class Pacer:
 
     def finished(self, rows: int, locked_at: float) -> None:
         now = self._committed_at = time.monotonic()
-        held = now - locked_at if locked_at else 0.0
-        if held > _HOLD:
+        held, aim = now - locked_at if locked_at else 0.0, self._database.backend.lock_hold
+        if held > aim:
             # Over a slow link the round trips alone take this long, and smaller batches would not help.
-            self.rows = max(min(self.rows, _MIN_ROWS), int(self.rows * max(_HOLD / held, 0.5)))
+            self.rows = max(min(self.rows, _MIN_ROWS), int(self.rows * max(aim / held, 0.5)))
         elif rows >= self.rows:
-            self.rows = min(self._most, math.ceil(self.rows * min(_HOLD / max(held, 1e-6), 2)))
+            self.rows = min(self._most, math.ceil(self.rows * min(aim / max(held, 1e-6), 2)))
         if self._options.max_rate:
             self._next_start = self._started_at + rows / self._options.max_rate
 

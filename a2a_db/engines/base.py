@@ -40,6 +40,8 @@ class Backend(ABC):
 
     # Rows that one read-only statement may cover.
     scan_rows = 1_000_000
+    # Seconds for which a batch should hold its locks, which is the longest that a live write waits for it.
+    lock_hold = 0.05
     # Seconds to leave the database alone between batches. Above zero, it has one writer at a time.
     writer_pause = 0.0
     # Whether a JSON value that is too large to send arrives empty.
