@@ -1,6 +1,7 @@
 """One process's share of a run: batch after batch, from whichever range is free."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -14,6 +15,9 @@ from a2a_db.errors import A2ADBError
 from a2a_db.options import BatchOptions
 from a2a_db.schema.layout import Layout
 from a2a_db.session import Session
+
+# SQLAlchemy's statements are cycles that hold a batch's keys, and are too few to set off a collection.
+_BATCHES_PER_COLLECTION = 64
 
 
 async def work(
@@ -33,6 +37,7 @@ async def work(
         pacer = Pacer(database, replicas, options)
         start, moved_at, others_done = 0, time.monotonic(), -1
         stuck: list[str] = []
+        batches = 0
 
         async def next_batch(session: Session) -> Batch | None:
             if (claimed := await ledger.claim(session, start)) is None:
@@ -45,6 +50,8 @@ async def work(
             await pacer.wait()
             if batch := await database.read(next_batch):
                 pacer.finished(batch.rows, batch.locked_at)
+                if (batches := batches + 1) % _BATCHES_PER_COLLECTION == 0:
+                    gc.collect()
                 # A range with nothing left but locked rows waits for the next round.
                 start = batch.claimed.number + (not batch.moved)
                 if batch.moved:

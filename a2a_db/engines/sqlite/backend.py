@@ -57,7 +57,13 @@ class SQLite(Backend):
             raise UsageError("The SQLite URL names no file. Write sqlite:///relative.db or sqlite:////absolute.db.")
         if not create and not _path(url).is_file():
             raise UnreachableError(f"There is no SQLite file at {_path(url)}. Check the database URL.")
-        return create_async_engine(url.set(drivername=self.driver), poolclass=NullPool, hide_parameters=True)
+        return create_async_engine(
+            url.set(drivername=self.driver),
+            poolclass=NullPool,
+            hide_parameters=True,
+            # Each length of a list of keys is another statement, and a large one.
+            connect_args={"cached_statements": 16},
+        )
 
     def address(self, url: URL) -> str:
         return f"SQLite at {_path(url)}"
