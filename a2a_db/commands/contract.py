@@ -45,7 +45,7 @@ async def contract(
         tables = by_table(layout, run)
         advice = steps.advice(layout.phase)
         if run.total("unowned"):
-            advice = "Give the unowned tasks their owners with `a2a-db owners assign`; until then, keep our import."
+            advice = "Run `a2a-db owners assign`. While any task is unowned, the agent needs a2a_db.conversions."
         return RowsResult(
             command="contract",
             database=database.address,

@@ -42,7 +42,7 @@ def of_schema(layout: Layout) -> Iterator[Finding]:
             yield Finding(
                 Level.WARNING,
                 "loose-owner",
-                f"{table.name}.owner compares loosely: to the SDK's stores without our import, Alice is alice.",
+                f"{table.name}.owner compares loosely: to the SDK's stores without a2a_db.conversions, Alice is alice.",
                 f"This mends it, but copies the table and blocks writes meanwhile: {ddl.exact_owner(table)};",
             )
     if layout.phase is Phase.CONTRACTED and not layout.tables[Kind.TASKS].guarded:

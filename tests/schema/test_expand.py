@@ -26,7 +26,8 @@ async def test_the_schema_is_that_of_1x_but_for_the_documented_differences(datab
 
     for name in names:
         kind, nullable, default = ours[name]["columns"].pop("owner")
-        assert expected[name]["columns"].pop("owner") == ("VARCHAR(255)", nullable, None)
+        their_kind, *rest = expected[name]["columns"].pop("owner")
+        assert (their_kind.partition(" COLLATE")[0], *rest) == ("VARCHAR(255)", nullable, None)
         assert kind.startswith("VARCHAR(255)") and EXACT.get(database.engine_name, "") in kind
         assert (PLACEHOLDER_OWNER in (default or "")) == (name in ("tasks", PUSH))
     if database.engine_name in EXACT:
