@@ -1,6 +1,7 @@
 """Protobuf to 1.0 JSON, written out by field: `MessageToDict` spends its time on reflection."""
 
 from datetime import timedelta
+from math import copysign
 from typing import Any
 
 import msgspec
@@ -121,5 +122,6 @@ def _value(source: Any, budget: int) -> Any:
             raise Note.TOO_DEEP.error()
         return [item.string_value or _value(item, budget - 2) for item in source.list_value.values[:]]
     if kind == "number_value":
-        return 0
+        # An integer has no negative zero.
+        return number if copysign(1, number) < 0 else 0
     return None if kind in (None, "null_value") else getattr(source, kind)

@@ -14,6 +14,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from a2a_db import conversions as ours
 from a2a_db.conversions import codecs
 from a2a_db.formats import V10, codec, tasks
+from a2a_db.formats.notes import Note
 from tests.formats import strategies
 from tests.formats.cases import COLUMNS, as_text
 from tests.formats.test_rows import parse
@@ -30,6 +31,7 @@ NO_FIELD_IN_V03 = {
                 {"data": {"a": 1}, "mediaType": "application/json", "filename": "a.json"},
                 {},
                 {"data": None},
+                {"data": [0, -0.0]},
                 {"data": [1], "metadata": {"data_part_compat": False, "a2a_db": {"v": 1, "empty": True}}},
                 {"data": {"value": 1}, "metadata": {"data_part_compat": True}},
             ]
@@ -72,7 +74,7 @@ def test_the_native_format_is_the_sdks_and_survives_rollback_and_contract(sdk_st
     assert ours.task_model_to_core(native) == task
     rolled_back = tasks.to_v03(parse(list(map(codec.dumps, content(native))), V10).v10)
     contracted = parse(list(map(codec.dumps, rolled_back)))
-    assert not contracted.notes
+    assert contracted.notes <= {Note.NUL_IN_STATUS}
     assert sdk_store._from_orm(model_of(contracted.v10, V10)) == task
 
 
