@@ -1,10 +1,11 @@
 """The conversion functions and the stores, beside the SDK's.
 
 Each side has a process of its own. They take turns in short rounds, and a figure is the median round.
-Results are {"case", "shape", "sdk", "ours"}, in seconds per call; with `cpu`, in the client's CPU time.
+Results are {"case", "shape", "sdk", "ours"}, in seconds per call.
 """
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -35,17 +36,20 @@ STORES = {"rolling": "rolling store", "functions": "SDK store with our functions
 PHASES = {"0.3": "compat", "1.0": "contracted"}
 
 
-def conversions(*, cpu=False):
+def conversions():
     results = []
     with _workers(["sdk", "functions"]) as workers:
+        # The cores of a virtual machine differ in speed, and a busy process stays on its own.
+        for worker in workers.values():
+            os.sched_setaffinity(worker.pid, {min(os.sched_getaffinity(0))})
         for case, shapes in CONVERSIONS.items():
             for shape in shapes:
-                times = _race(workers, case, shape, cpu)
+                times = _race(workers, case, shape)
                 results.append({"case": case, "shape": shape, "sdk": times["sdk"], "ours": times["functions"]})
     return results
 
 
-def stores(database, *, cpu=False):
+def stores(database):
     """`database` is empty, and is left with the rows of this run."""
     results = []
     database.cli("expand").check()
@@ -54,7 +58,7 @@ def stores(database, *, cpu=False):
             database.sql("UPDATE a2a_db_state SET phase = :phase", phase=phase)
             for method, shapes in METHODS.items():
                 for shape in shapes:
-                    times = _race(workers, [method, label], shape, cpu)
+                    times = _race(workers, [method, label], shape)
                     results += [
                         {
                             "case": f"{method}, {title}, writing {label}",
@@ -69,12 +73,12 @@ def stores(database, *, cpu=False):
     return results
 
 
-def _race(workers, case, shape, cpu):
+def _race(workers, case, shape):
     rounds = {side: [] for side in workers}
     for _ in range(1 + ROUNDS):
         for side, worker in workers.items():
             print(json.dumps([case, shape, ROUND_SECONDS]), file=worker.stdin, flush=True)
-            rounds[side].append(json.loads(worker.stdout.readline())[cpu])
+            rounds[side].append(json.loads(worker.stdout.readline()))
     # The first round warms up.
     return {side: median(times[1:]) for side, times in rounds.items()}
 

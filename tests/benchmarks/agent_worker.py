@@ -1,6 +1,6 @@
 """Times one side's calls on request. As `sdk` it imports nothing of ours.
 
-Each line in is [case, shape, seconds to spend]; each line out is the seconds per call, by the clock and in CPU.
+Each line in is [case, shape, seconds to spend]; each line out is the seconds per call.
 """
 
 import asyncio
@@ -122,24 +122,24 @@ class Stores:
 
 
 def time_conversion(function, inputs, seconds):
-    calls, started, cpu = 0, time.perf_counter(), time.process_time()
+    calls, started = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds or not calls:
         for arguments in inputs:
             function(*arguments)
         calls += len(inputs)
-    return elapsed / calls, (time.process_time() - cpu) / calls
+    return elapsed / calls
 
 
 async def time_store(stores, method, shape, seconds):
-    calls, elapsed, cpu, deadline = 0, 0.0, 0.0, time.perf_counter() + seconds
+    calls, elapsed, deadline = 0, 0.0, time.perf_counter() + seconds
     while time.perf_counter() < deadline or not calls:
         call = await stores.prepare(method, shape)
-        started, cpu_started = time.perf_counter(), time.process_time()
+        started = time.perf_counter()
         result = await call()
-        elapsed, cpu = elapsed + time.perf_counter() - started, cpu + time.process_time() - cpu_started
+        elapsed += time.perf_counter() - started
         calls += 1
         assert method not in ("get", "get_info", "list") or (result.tasks if method == "list" else result)
-    return elapsed / calls, cpu / calls
+    return elapsed / calls
 
 
 async def serve(side, url=None):
