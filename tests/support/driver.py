@@ -126,9 +126,6 @@ class Store:
     def get_configs(self, task_id, *, user=None):
         return self._call_as(user, "get_configs", task_id)
 
-    def delete_configs(self, task_id, config_id=None, *, user=None):
-        self._call_as(user, "delete_configs", task_id, config_id)
-
     def close(self):
         self._call("close")
 

@@ -54,9 +54,6 @@ class BaseStores:
     async def get_configs(self, user, task_id):
         return [self.dump(config) for config in await self.configs.get_info(task_id, *self.context(user))]
 
-    async def delete_configs(self, user, task_id, config_id):
-        await self.configs.delete_info(task_id, *self.context(user), config_id=config_id)
-
     async def start_traffic(self, user, clients, pause, existing, configs, max_tasks):
         if self._traffic:
             raise RuntimeError("this store has traffic already: open another")
