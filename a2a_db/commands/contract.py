@@ -59,7 +59,7 @@ async def contract(
                 for kind in layout.row_kinds
                 if kind not in run.tallies
             ],
-            next_step="Run it without --dry-run." if options.dry_run else after_deciding(tables, job.name, advice),
+            next_step=after_deciding(tables, job.name, advice),
         )
 
 

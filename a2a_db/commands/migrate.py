@@ -35,5 +35,5 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
             phase=layout.phase,
             tables=tables,
             seconds=time.monotonic() - started,
-            next_step="Run it without --dry-run." if options.dry_run else advice,
+            next_step=advice,
         )

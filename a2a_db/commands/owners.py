@@ -104,7 +104,6 @@ async def assign_owners(
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:
                 notices.append(f"{unknown:,} ids in the file match no task.")
-            advice = "Run it without --dry-run." if options.dry_run else "`a2a-db owners` shows what is still unowned."
             return AssignResult(
                 command="owners assign",
                 database=database.address,
@@ -115,5 +114,5 @@ async def assign_owners(
                 schema_changes=changes,
                 notices=notices,
                 unknown_ids=unknown,
-                next_step=advice,
+                next_step="`a2a-db owners` shows what is still unowned.",
             )

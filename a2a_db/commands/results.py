@@ -23,6 +23,10 @@ class RowsResult:
     notices: list[str] = field(default_factory=list)
     next_step: str
 
+    def __post_init__(self) -> None:
+        if self.dry_run:
+            self.next_step = "Run it without --dry-run."
+
     @property
     def exit_code(self) -> int:
         return 4 if undecided(self.tables) else 0

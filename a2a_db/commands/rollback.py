@@ -62,7 +62,7 @@ async def rollback(
             schema_changes=changes,
             notices=[f"After a real run: {verdict}" if options.dry_run else verdict],
             readable_by_v03=not unreadable,
-            next_step="Run it without --dry-run." if options.dry_run else advice,
+            next_step=advice,
         )
 
 
