@@ -1,7 +1,6 @@
 """Protobuf to 1.0 JSON, written out by field: `MessageToDict` spends its time on reflection."""
 
 from datetime import timedelta
-from math import copysign
 from typing import Any
 
 import msgspec
@@ -122,6 +121,5 @@ def _value(source: Any, budget: int) -> Any:
             raise Note.TOO_DEEP.error()
         return [item.string_value or _value(item, budget - 2) for item in source.list_value.values[:]]
     if kind == "number_value":
-        # An integer has no negative zero.
-        return number if copysign(1, number) < 0 else 0
+        return from_double(number)
     return None if kind in (None, "null_value") else getattr(source, kind)

@@ -59,7 +59,8 @@ def _surrogate_pair(match: re.Match[bytes]) -> bytes:
 
 def from_double(number: float) -> int | float:
     """Protobuf holds every number as a double. A whole one is written as 0.3 had it: 3, not 3.0."""
-    if number.is_integer():
+    # An integer has no negative zero.
+    if number.is_integer() and (number or math.copysign(1, number) > 0):
         return int(number) if abs(number) < 2**63 else number
     if not math.isfinite(number):
         raise Note.BAD_NUMBER.error()

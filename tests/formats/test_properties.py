@@ -74,7 +74,7 @@ def test_the_native_format_is_the_sdks_and_survives_rollback_and_contract(sdk_st
     assert ours.task_model_to_core(native) == task
     rolled_back = tasks.to_v03(parse(list(map(codec.dumps, content(native))), V10).v10)
     contracted = parse(list(map(codec.dumps, rolled_back)))
-    assert contracted.notes <= {Note.NUL_IN_STATUS}
+    assert contracted.notes == ({Note.NUL_IN_STATUS} if "\\u0000" in json.dumps(native.status) else set())
     assert sdk_store._from_orm(model_of(contracted.v10, V10)) == task
 
 
