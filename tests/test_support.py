@@ -49,23 +49,33 @@ def test_samples_are_what_0_3_dumps_and_odd_values_survive_the_pipe(old):
 def test_traffic_reports_what_was_acknowledged(database, old):
     existing = samples.fill(database, 2, old=old)
     store = old.store(database.url, encryption_key=Fernet.generate_key())
-    with store.traffic(clients=2, existing=existing) as traffic:
-        pass
+    with store.traffic(clients=2, existing=existing, max_tasks=2) as traffic:
+        wait_until(lambda: set(existing) < set(traffic.acknowledged))
     assert traffic.failures == []
     assert traffic.requests > 0
-    assert set(existing) < set(traffic.acknowledged)
     assert store.get_many(traffic.acknowledged) == list(traffic.acknowledged.values())
 
 
 @pytest.mark.engines("sqlite")
 def test_traffic_notices_a_changed_task(database, old):
     store = old.store(database.url)
-    with store.traffic(pause=0.005, max_tasks=1) as traffic:
+    with (
+        pytest.raises(AssertionError, match="last acknowledged write"),
+        store.traffic(1, 0.005, max_tasks=1) as traffic,
+    ):
         database.sql("CREATE TRIGGER spoil AFTER UPDATE ON tasks BEGIN UPDATE tasks SET context_id = ''; END")
-        for _ in range(2):
-            before = database.sql("SELECT status FROM tasks")
-            wait_until(lambda before=before: database.sql("SELECT status FROM tasks") != before)
-    assert "differs from the last acknowledged save" in traffic.failures[0]
+        traffic.advance()
+
+
+@pytest.mark.engines("postgresql")
+def test_traffic_records_waits_and_failed_requests(database, old):
+    with old.store(database.url).traffic(pause=0.005) as traffic:
+        with database.open_transaction("LOCK TABLE tasks"):
+            wait_until(lambda: traffic.log[-1].ended is None and traffic.log[-1].wait > 0.3)
+        database.sql("ALTER TABLE tasks RENAME TO gone")
+        wait_until(lambda: traffic.failures)
+    assert traffic.worst_wait > 0.3
+    assert "does not exist" in traffic.failures[0]
 
 
 @pytest.mark.engines("sqlite")

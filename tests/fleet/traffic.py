@@ -1,68 +1,26 @@
 """Paced background traffic: each caller bounces a few conversations between the instances in rotation."""
 
-import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-
 from tests.fleet.clients import CALLERS
+from tests.support import traffic
 
 PAUSE = 0.1
-MOST_STEPS_PER_CALLER = 2000
 OPEN_CONVERSATIONS = 3
 
 
-class Traffic:
-    """Flows inside `with`, and resumes in the next. `advance` or leaving raises a failed request."""
+class Traffic(traffic.Traffic):
+    must_succeed = True
 
     def __init__(self, fleet, ledger):
+        super().__init__(CALLERS, PAUSE)
         self._fleet, self._ledger = fleet, ledger
-        self._steps = 0
         self._open = {caller: [] for caller in CALLERS}
-        self._stepped = threading.Condition()
-        self._stopping = threading.Event()
 
-    def __enter__(self):
-        self._stopping.clear()
-        self._pool = ThreadPoolExecutor(len(CALLERS))
-        self._callers = [self._pool.submit(self._run, caller) for caller in CALLERS]
-        return self
+    def step(self, client, chance):
+        self.request(self._call_an_instance, client, chance)
 
-    def __exit__(self, *error):
-        self._stopping.set()
-        self._pool.shutdown()
-        self._raise_failure()
-
-    @contextmanager
-    def paused(self):
-        self.__exit__()
-        yield
-        self.__enter__()
-
-    def advance(self, steps=20):
-        """Waits until that many more requests have been answered."""
-        with self._stepped:
-            goal = self._steps + steps
-            while self._steps < goal:
-                self._raise_failure()
-                self._stepped.wait(PAUSE)
-
-    def _raise_failure(self):
-        for caller in self._callers:
-            if caller.done():
-                caller.result()
-
-    def _run(self, caller):
-        rng = random.Random(caller)
-        for _ in range(MOST_STEPS_PER_CALLER):
-            if self._stopping.wait(PAUSE):
-                return
-            with self._fleet.route(rng.choice) as instance:
-                self._step(rng, caller, self._open[caller], instance)
-            with self._stepped:
-                self._steps += 1
-                self._stepped.notify_all()
-        raise RuntimeError("the traffic ran out before the test ended")
+    def _call_an_instance(self, caller, chance):
+        with self._fleet.route(chance.choice) as instance:
+            self._step(chance, caller, self._open[caller], instance)
 
     def _step(self, rng, caller, conversations, instance):
         client, stream = rng.choice(self._ledger.clients), rng.random() < 0.5

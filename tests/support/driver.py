@@ -7,10 +7,10 @@ import itertools
 import json
 import subprocess
 import threading
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from concurrent.futures import Future
 
 from tests.support.commands import CHECKOUT, child_environment
+from tests.support.conversations import Ledger, StoreTraffic
 from tests.support.sdk import sdk_python
 
 
@@ -35,6 +35,9 @@ class Driver:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self._waiting, self._ended = {}, None
+        self._reader = threading.Thread(target=self._read_answers, daemon=True)
+        self._reader.start()
 
     def __enter__(self):
         return self
@@ -42,19 +45,31 @@ class Driver:
     def __exit__(self, *_):
         with self._process:
             self._process.kill()
+            self._reader.join()
 
     def call(self, store, method, /, *args, **kwargs):
+        """Any number of threads may call at once."""
         with self._lock:
+            if self._ended:
+                raise self._ended
             number = next(self._numbers)
-            print(json.dumps([number, store, method, args, kwargs]), file=self._process.stdin, flush=True)
-            # An interrupted call leaves its answer in the pipe.
-            while line := self._process.stdout.readline():
-                answered, value, error = json.loads(line)
-                if answered == number:
-                    if error:
-                        raise SdkError(*error)
-                    return value
-        raise RuntimeError(f"the a2a-sdk {self.version} process ended with {self._process.wait()}")
+            line = json.dumps([number, store, method, args, kwargs])
+            answer = self._waiting[number] = Future()
+            print(line, file=self._process.stdin, flush=True)
+        value, error = answer.result()
+        if error:
+            raise SdkError(*error)
+        return value
+
+    def _read_answers(self):
+        for line in self._process.stdout:
+            if line.endswith("\n"):
+                number, *answer = json.loads(line)
+                self._waiting.pop(number).set_result(answer)
+        with self._lock:
+            self._ended = RuntimeError(f"the a2a-sdk {self.version} process ended with {self._process.wait()}")
+            for answer in self._waiting.values():
+                answer.set_exception(self._ended)
 
     def store(self, url, *, tasks_table=None, push_table=None, encryption_key=None, compat=False, user=""):
         """On 1.x, `compat` passes the SDK's own conversion functions, and `user` is the default caller."""
@@ -70,19 +85,6 @@ class Driver:
 
     def validate_config(self, config):
         return self.call(None, "validate_config", config)
-
-
-@dataclass
-class Traffic:
-    """Filled in when the `traffic` block ends. `worst_wait` is in seconds, and leaves out the warm-up."""
-
-    requests: int = 0
-    worst_wait: float = 0.0
-    failures: list = field(default_factory=list)
-    acknowledged: dict = field(default_factory=dict)
-    acknowledged_configs: dict = field(default_factory=dict)
-    # The saves of a task that failed after its last acknowledged one. Any of them may have committed.
-    uncertain: dict = field(default_factory=dict)
 
 
 class Store:
@@ -103,6 +105,10 @@ class Store:
 
     def save(self, task, *, user=None):
         self._call_as(user, "save", task)
+
+    def save_turn(self, task, message_id):
+        """Saves the task with one more message and a new status, and returns it."""
+        return self._call_as(None, "save_turn", task, message_id)
 
     def save_many(self, tasks, *, user=None):
         self._call_as(user, "save_many", list(tasks))
@@ -129,15 +135,7 @@ class Store:
     def close(self):
         self._call("close")
 
-    @contextmanager
-    def traffic(self, clients=1, pause=0.0, *, existing=(), configs=True, max_tasks=5000, user=None):
-        """Live clients that create, read and update tasks, their own and those `existing`.
-
-        `pause` follows each request. After `max_tasks` new tasks they only read and update.
-        """
-        traffic = Traffic()
-        self._call_as(user, "start_traffic", clients, pause, [*existing], configs, max_tasks)
-        try:
-            yield traffic
-        finally:
-            vars(traffic).update(self._call("stop_traffic"))
+    def traffic(self, clients=1, pause=0.0, *, existing=(), configs=True, max_tasks=5000):
+        """Live clients that create, read and update tasks, their own and those `existing`, inside `with`."""
+        self.initialize(configs=configs)
+        return StoreTraffic(self, Ledger(existing), clients=clients, pause=pause, configs=configs, max_tasks=max_tasks)

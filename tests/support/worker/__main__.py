@@ -35,17 +35,22 @@ class Worker:
         return Stores.dump(Stores.parse_config(config))
 
 
+async def answer(worker, number, store, method, args, kwargs):
+    try:
+        target = worker if store is None else worker.stores[store]
+        line = json.dumps([number, await getattr(target, method)(*args, **kwargs), None])
+    except Exception as error:
+        line = json.dumps([number, None, [type(error).__name__, str(error)]])
+    print(line, flush=True)
+
+
 async def serve():
-    worker = Worker()
+    """Calls run side by side, so that one which waits for a lock holds up no other."""
+    worker, running = Worker(), set()
     while line := await asyncio.to_thread(sys.stdin.readline):
-        number, store, method, args, kwargs = json.loads(line)
-        try:
-            target = worker if store is None else worker.stores[store]
-            answer = json.dumps([number, await getattr(target, method)(*args, **kwargs), None])
-        except Exception as error:
-            answer = json.dumps([number, None, [type(error).__name__, str(error)]])
-        print(answer, flush=True)
-    # Open SQLite connections and live traffic would keep an orphaned worker alive.
+        running.add(call := asyncio.create_task(answer(worker, *json.loads(line))))
+        call.add_done_callback(running.discard)
+    # Open SQLite connections would keep an orphaned worker alive.
     os._exit(0)
 
 

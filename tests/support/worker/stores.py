@@ -1,12 +1,11 @@
 """What the stores of both SDK generations share."""
 
 import warnings
+from datetime import datetime, timezone
 
 from a2a.server.models import Base
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
 from sqlalchemy.ext.asyncio import create_async_engine
-
-from tests.support.worker.traffic import Traffic
 
 BUILT_IN_TABLES = set(Base.metadata.tables)
 warnings.filterwarnings("ignore", "This declarative base already contains a class")
@@ -23,7 +22,6 @@ class BaseStores:
         self.configs = DatabasePushNotificationConfigStore(
             self.engine, table_name=push_table, encryption_key=encryption_key, **config_options
         )
-        self._traffic = None
 
     async def initialize(self, tasks, configs):
         if tasks:
@@ -33,6 +31,13 @@ class BaseStores:
 
     async def save(self, user, task):
         await self.tasks.save(self.parse_task(task), *self.context(user))
+
+    async def save_turn(self, user, task, message_id):
+        now = datetime.now(timezone.utc)
+        history = [*task["history"], self.message(message_id, f"Any news at {now:%X}?")]
+        parsed = self.parse_task(task | {"status": self.status(now), "history": history})
+        await self.tasks.save(parsed, *self.context(user))
+        return self.dump(parsed)
 
     async def save_many(self, user, tasks):
         for task in tasks:
@@ -54,18 +59,5 @@ class BaseStores:
     async def get_configs(self, user, task_id):
         return [self.dump(config) for config in await self.configs.get_info(task_id, *self.context(user))]
 
-    async def start_traffic(self, user, clients, pause, existing, configs, max_tasks):
-        if self._traffic:
-            raise RuntimeError("this store has traffic already: open another")
-        await self.initialize(tasks=True, configs=configs)
-        self._traffic = Traffic(self, user, pause, configs, max_tasks)
-        await self._traffic.start(clients, existing)
-
-    async def stop_traffic(self):
-        traffic, self._traffic = self._traffic, None
-        return await traffic.stop()
-
     async def close(self):
-        if self._traffic:
-            await self.stop_traffic()
         await self.engine.dispose()
