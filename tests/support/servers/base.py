@@ -64,6 +64,8 @@ class User:
 class NetworkServer(Server):
     host = HOST
     user = "admin"
+    # An account with the same password that may do all but write while the server is read-only.
+    operator = user
 
     def __init__(self, *, durable=False, settings=None, primary=None):
         """`settings` are the server's own options, by name. `primary` is for `replica()` to pass."""

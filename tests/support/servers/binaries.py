@@ -20,7 +20,8 @@ def folders(engine):
     if named := os.environ.get(_variable(engine)):
         return [Path(named)]
     debian = sorted(Path("/usr/lib").glob(f"{engine}/*/bin"), reverse=True)
-    return [CACHE / "servers" / engine / "bin", *map(Path, os.get_exec_path()), *debian, Path("/usr/sbin")]
+    installed = [CACHE / "servers" / engine / "bin", Path("/opt/a2a-db") / engine / "bin"]
+    return [*installed, *map(Path, os.get_exec_path()), *debian, Path("/usr/sbin")]
 
 
 def find(engine, program, *, near=None, accept=lambda path: True):

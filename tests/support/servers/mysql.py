@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import contextmanager
 from types import MappingProxyType
 
 from sqlalchemy.exc import DBAPIError
@@ -34,6 +35,8 @@ class MySQL(NetworkServer):
     _crash_signal = signal.SIGKILL
     _client = "mysql"
     _dump = ("mysqldump", "--source-data")
+    _log_position = "SHOW BINARY LOG STATUS"
+    _wait_for_position = "SOURCE_POS_WAIT"
     _follow = (
         "CHANGE REPLICATION SOURCE TO SOURCE_HOST='{0.host}', SOURCE_PORT={0.port}, SOURCE_SSL=1, "
         "SOURCE_USER='{0.user}', SOURCE_PASSWORD='{0.password}', SOURCE_CONNECT_RETRY=1"
@@ -47,7 +50,8 @@ class MySQL(NetworkServer):
         return find(self.engine_name, name, near=self.program)
 
     def _basic_options(self):
-        return ["--no-defaults", f"--datadir={self.folder}/data", *([] if os.geteuid() else ["--user=root"])]
+        as_root = not (os.geteuid() or self._account)
+        return ["--no-defaults", f"--datadir={self.folder}/data", *["--user=root"] * as_root]
 
     def _create_data_folder(self):
         run(self.program, *self._basic_options(), "--initialize-insecure").check()
@@ -134,3 +138,23 @@ class MySQL(NetworkServer):
 
     def resume(self):
         self.sql("START REPLICA SQL_THREAD")
+
+    def promote(self):
+        self.sql("STOP REPLICA")
+        self.sql("RESET REPLICA ALL")
+        self.sql("SET GLOBAL read_only = OFF")
+        self.primary = None
+
+    def has_caught_up(self):
+        [(log, position, *_)] = self.primary.sql(self._log_position)
+        [(events,)] = self.sql(f"SELECT {self._wait_for_position}('{log}', {position}, 1)")
+        return events is not None and events >= 0
+
+    @contextmanager
+    def read_only(self):
+        """It binds the admin too. Open sessions stay connected."""
+        self.sql("SET GLOBAL super_read_only = ON")
+        try:
+            yield
+        finally:
+            self.sql("SET GLOBAL read_only = OFF")

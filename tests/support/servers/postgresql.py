@@ -1,6 +1,8 @@
 """PostgreSQL, with its streaming standby."""
 
+import re
 import signal
+from contextlib import contextmanager
 
 from asyncpg import PostgresError
 
@@ -9,6 +11,7 @@ from tests.support.servers.base import NetworkServer
 from tests.support.servers.binaries import find
 from tests.support.servers.pgbouncer import pgbouncer
 from tests.support.servers.process import unprivileged
+from tests.support.waiting import wait_until
 
 FAST = {"fsync": "off", "full_page_writes": "off"}
 
@@ -93,6 +96,40 @@ class PostgreSQL(NetworkServer):
     def resume(self):
         self.sql("SELECT pg_wal_replay_resume()")
 
+    def promote(self):
+        self.sql("SELECT pg_promote()")
+
+    def has_caught_up(self):
+        [(position,)] = self.primary.sql("SELECT CAST(pg_current_wal_flush_lsn() AS text)")
+        return self.sql(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") == [(True,)]
+
+    @contextmanager
+    def read_only(self):
+        """Open sessions stay connected, and find their next transaction read-only."""
+        self._set_read_only("on")
+        try:
+            yield
+        finally:
+            self._set_read_only("off")
+
+    def _set_read_only(self, value):
+        self.sql(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        self.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: self.sql("SHOW default_transaction_read_only") == [(value,)], "the reload")
+
     def pgbouncer(self, database, **settings):
         """A context manager: the database's URL through PgBouncer in transaction mode."""
         return pgbouncer(self, database, settings)
+
+
+class NewPostgreSQL(PostgreSQL):
+    """Release 17 or later, which has settings that Debian's lacks."""
+
+    def _find_program(self):
+        def is_new(path):
+            return int(re.search(r"\d+", run(path, "--version").stdout)[0]) >= 17
+
+        return find("postgresql_new", "postgres", accept=is_new)
+
+    def _tool(self, name):
+        return self.program.parent / name
