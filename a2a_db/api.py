@@ -1,5 +1,6 @@
 """Every command as an async function. Each takes a `Target`, and returns what `--json` prints."""
 
+from a2a_db.checks.findings import GateRefusedError
 from a2a_db.commands.check import check
 from a2a_db.commands.contract import contract
 from a2a_db.commands.current import current
@@ -10,9 +11,8 @@ from a2a_db.commands.originals import list_originals, purge_originals, restore_o
 from a2a_db.commands.owners import assign_owners, count_owners
 from a2a_db.commands.rollback import rollback
 from a2a_db.commands.status import status
-from a2a_db.database import Target
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, NotSafeError, UsageError
-from a2a_db.gates.findings import GateRefusedError
 from a2a_db.names import Tables
 from a2a_db.options import BatchOptions, GateOptions
 

@@ -47,3 +47,18 @@ class Tables:
 
     def name(self, kind: Kind) -> str:
         return {Kind.TASKS: self.tasks, Kind.PUSH: self.push_configs}.get(kind, kind.value)
+
+
+PRIMARY_KEYS = {Kind.TASKS: ("id",), Kind.PUSH: ("task_id", "config_id")}
+CONTENT = {Kind.TASKS: ("status", "artifacts", "history", "metadata"), Kind.PUSH: ("config_data",)}
+
+
+class Command(str, Enum):
+    """The commands that change something, and that findings are about."""
+
+    EXPAND = "expand"
+    MIGRATE = "migrate"
+    CONTRACT = "contract"
+    ROLLBACK = "rollback"
+    DOWNGRADE = "downgrade"
+    ASSIGN_OWNERS = "owners assign"

@@ -20,10 +20,10 @@ from sqlalchemy.orm import Mapper, ORMExecuteState, Session, load_only
 from sqlalchemy.orm.attributes import flag_modified, set_committed_value
 from sqlalchemy.sql import operators, visitors
 
-from a2a_db import ownership
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Backend
+from a2a_db.db.backend import Backend
+from a2a_db.db.registry import backend_for
 from a2a_db.errors import A2ADBError
+from a2a_db.owners import ownership
 
 _MODELS = (TaskMixin, PushNotificationConfigMixin)
 _STORE_MODULES = {

@@ -12,12 +12,12 @@ from a2a.utils.errors import InvalidParamsError
 from sqlalchemy import Connection, String, Table, and_, func, literal, or_, select
 from sqlalchemy.exc import DBAPIError
 
-from a2a_db import ownership
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Backend
+from a2a_db.db.backend import Backend
+from a2a_db.db.registry import backend_for
 from a2a_db.formats import codec
 from a2a_db.formats.tasks import STATES_TO_V03
 from a2a_db.formats.timestamps import EPOCH
+from a2a_db.owners import ownership
 
 _MICROSECOND = timedelta(microseconds=1)
 

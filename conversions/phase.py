@@ -12,8 +12,8 @@ from time import monotonic
 from sqlalchemy import Connection, select
 
 from a2a_db.conversions.statements import Runner
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Trouble
+from a2a_db.db.registry import backend_for
+from a2a_db.db.trouble import Trouble
 from a2a_db.formats import V03, V10
 from a2a_db.names import Phase
 from a2a_db.records import instances

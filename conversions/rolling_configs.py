@@ -13,15 +13,15 @@ from a2a.utils.errors import TaskNotFoundError
 from sqlalchemy import Executable, String, bindparam, delete, select
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from a2a_db import ownership
 from a2a_db.conversions import codecs, models
 from a2a_db.conversions.phase import PhaseFollower
 from a2a_db.conversions.statements import Runner
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Backend
+from a2a_db.db.backend import Backend
+from a2a_db.db.registry import backend_for
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, encryption
 from a2a_db.names import PUSH_TABLE
+from a2a_db.owners import ownership
 
 log = logging.getLogger("a2a_db.conversions")
 

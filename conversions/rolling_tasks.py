@@ -13,15 +13,14 @@ from a2a.utils.errors import TaskNotFoundError
 from sqlalchemy import Executable, String, Text, bindparam, delete, select
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from a2a_db import ownership
 from a2a_db.conversions import codecs, listing, models
 from a2a_db.conversions.phase import PhaseFollower
 from a2a_db.conversions.statements import Runner
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Backend
+from a2a_db.db.backend import Backend
+from a2a_db.db.registry import backend_for
 from a2a_db.formats import V03, codec
-from a2a_db.names import TASKS_TABLE, Kind
-from a2a_db.schema.shape import CONTENT
+from a2a_db.names import CONTENT, TASKS_TABLE, Kind
+from a2a_db.owners import ownership
 
 log = logging.getLogger("a2a_db.conversions")
 

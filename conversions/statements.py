@@ -8,8 +8,9 @@ from sqlalchemy.exc import DBAPIError, StatementError
 from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.util import greenlet_spawn
 
-from a2a_db.engines import backend_for
-from a2a_db.engines.base import Backend, Trouble
+from a2a_db.db.backend import Backend
+from a2a_db.db.registry import backend_for
+from a2a_db.db.trouble import Trouble
 from a2a_db.errors import A2ADBError
 
 T = TypeVar("T")

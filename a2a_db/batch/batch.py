@@ -7,16 +7,16 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select, true
 
-from a2a_db.batch import keys
+from a2a_db.batch import key_ranges
 from a2a_db.batch.job import Job, Outcome
 from a2a_db.batch.ledger import Checkpoint, Ledger, Range
 from a2a_db.batch.pacing import MAX_BYTES, Pacer
 from a2a_db.batch.tally import Tally
+from a2a_db.db.session import Session
 from a2a_db.errors import PhaseChangedError
+from a2a_db.names import PRIMARY_KEYS
 from a2a_db.records import state
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import KEYS
-from a2a_db.session import Session
 
 # With more skipped rows than this, a range returns to them before it goes on.
 _MAX_SKIPPED = 1000
@@ -40,11 +40,11 @@ class Batch:
         self.checkpoint: Checkpoint = self.claimed.checkpoint
         self.kind = self.checkpoint.kind
         self.table = self.layout.tables[self.kind]
-        self.key = keys.key_of(self.table)
-        self.keys = [self.table.sql.c[name] for name in KEYS[self.kind]]
-        self.version = self.layout.backend.row_version()
+        self.key = key_ranges.key_of(self.table)
+        self.keys = [self.table.sql.c[name] for name in PRIMARY_KEYS[self.kind]]
+        self.version = self.session.backend.row_version()
         # The index on `owner` would serve a bare condition, and every batch would then read the whole table.
-        self.wanted = self.job.wanted(self.layout, self.kind).is_(true())
+        self.wanted = self.job.wanted(self.session.backend, self.kind, self.table).is_(true())
 
     async def run(self) -> None:
         checkpoint, before = self.checkpoint, len(self.checkpoint.skipped)
@@ -54,7 +54,7 @@ class Batch:
             # Locking first keeps a row that changes all the time from slipping away again.
             await self._start_writing()
             await self._lock(chosen, self.keys)
-        columns = [*self.keys, *self.job.columns(self.layout, self.kind)]
+        columns = [*self.keys, *self.job.columns(self.session.backend, self.kind, self.table)]
         if self.version is not None:
             columns.append(self.version)
         rows = [] if chosen is None else await self.session.rows(select(*columns).where(chosen, self.wanted))
@@ -69,15 +69,15 @@ class Batch:
 
     async def _choose_next(self) -> ColumnElement[bool] | None:
         checkpoint, above = self.checkpoint, self.checkpoint.position
-        found, whole = await self._fitting(keys.within(self.table, (above, checkpoint.last)))
+        found, whole = await self._fitting(key_ranges.within(self.table, (above, checkpoint.last)))
         checkpoint.at_end = whole
         if not found:
             return None
         checkpoint.position = found[-1]
-        return keys.within(self.table, (above, found[-1]))
+        return key_ranges.within(self.table, (above, found[-1]))
 
     async def _choose_skipped(self) -> ColumnElement[bool] | None:
-        among, skipped = self.layout.backend.among, self.checkpoint.skipped
+        among, skipped = self.session.backend.among, self.checkpoint.skipped
         asked, rest = skipped[: self.pacer.rows], skipped[self.pacer.rows :]
         found, whole = await self._fitting(among(self.key, asked))
         # A key that is not found has been deleted, or no longer needs the job.
@@ -86,7 +86,9 @@ class Batch:
 
     async def _fitting(self, condition: ColumnElement[bool]) -> tuple[list[str], bool]:
         """The first keys whose rows fit a batch, and whether they are all there is."""
-        statement = select(self.key, self.job.size(self.layout, self.kind)).where(condition, self.wanted)
+        statement = select(self.key, self.job.size(self.session.backend, self.kind, self.table)).where(
+            condition, self.wanted
+        )
         sizes = await self.session.rows(statement.order_by(self.key).limit(self.pacer.rows + 1))
         found: list[str] = []
         total = 0
@@ -103,7 +105,7 @@ class Batch:
             return
         await self.pacer.take_write_turn(self.session, self.ledger)
         self.locked_at = time.monotonic()
-        phase = await state.read_phase(self.session, self.layout.own.state, self.layout.scope)
+        phase = await state.read_phase(self.session, self.layout.records)
         if phase not in self.job.phases:
             raise PhaseChangedError(self.job.name, phase)
 
@@ -115,7 +117,7 @@ class Batch:
         changing = {outcome.key: row for row, outcome in zip(rows, outcomes, strict=True) if outcome.change is not None}
         if not changing:
             return outcomes
-        condition = self.layout.backend.among(self.key, [key[0] for key in changing])
+        condition = self.session.backend.among(self.key, [key[0] for key in changing])
         width = len(self.keys)
         if self.version is None:
             same = {row[:width] for row in await self._lock(condition, columns) if changing.get(row[:width]) == row}

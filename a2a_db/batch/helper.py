@@ -15,10 +15,11 @@ import msgspec
 from a2a_db.batch.job import Job
 from a2a_db.batch.ledger import MemoryLedger, Range, TableLedger
 from a2a_db.batch.worker import work
-from a2a_db.database import Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError
 from a2a_db.options import BatchOptions
-from a2a_db.schema import layout as layouts
+from a2a_db.schema import inspection
 
 _START = """import sys; sys.path[:] = {path!r}
 from a2a_db import process; process.collect_rarely()
@@ -83,6 +84,8 @@ async def _work(orders: Orders) -> None:
             sys.stdout.flush()
 
     async with connect(orders.target) as database:
-        layout = await layouts.load(database)
-        ledger = TableLedger(layout, orders.share) if isinstance(orders.share, str) else MemoryLedger(orders.share)
+        layout = await inspection.load(database)
+        ledger = (
+            TableLedger(layout.records, orders.share) if isinstance(orders.share, str) else MemoryLedger(orders.share)
+        )
         await work(database, layout, orders.job, ledger, orders.options, report)

@@ -7,11 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, true
 
-from a2a_db.engines.base import Expression
+from a2a_db.db.backend import Backend, Expression
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
 from a2a_db.formats.notes import Note
 from a2a_db.names import Kind, Phase
 from a2a_db.schema.layout import Layout
-from a2a_db.session import Session
 
 
 @dataclass(slots=True)
@@ -34,21 +35,21 @@ class Job(ABC):
     phases: Collection[Phase] = tuple(Phase)
 
     @abstractmethod
-    def settings(self, layout: Layout) -> object:
+    def settings(self) -> object:
         """Runs share their work, and resume each other, when the `repr` of this is the same."""
 
     def kinds(self, layout: Layout) -> list[Kind]:
         return layout.row_kinds
 
-    def wanted(self, layout: Layout, kind: Kind) -> ColumnElement[bool]:
+    def wanted(self, backend: Backend, kind: Kind, table: TableInfo) -> ColumnElement[bool]:
         return true()
 
     @abstractmethod
-    def columns(self, layout: Layout, kind: Kind) -> list[Expression]:
+    def columns(self, backend: Backend, kind: Kind, table: TableInfo) -> list[Expression]:
         """What to read of each row, after its key."""
 
     @abstractmethod
-    def size(self, layout: Layout, kind: Kind) -> Expression:
+    def size(self, backend: Backend, kind: Kind, table: TableInfo) -> Expression:
         """About how many bytes those columns have."""
 
     @abstractmethod

@@ -9,14 +9,15 @@ from datetime import datetime, timedelta
 import msgspec
 from sqlalchemy import case, delete, func, insert, select, update
 
-from a2a_db.batch import keys
+from a2a_db.batch import key_ranges
 from a2a_db.batch.job import Job
 from a2a_db.batch.tally import Tally
-from a2a_db.database import Database
+from a2a_db.db.database import Database
+from a2a_db.db.session import Session
 from a2a_db.errors import BusyError
 from a2a_db.names import Kind
+from a2a_db.records.scope import Records
 from a2a_db.schema.layout import Layout
-from a2a_db.session import Session
 
 _RANGES_PER_TABLE = 32
 # A finished run stays this long, for the other processes that share it to read its result.
@@ -63,16 +64,16 @@ async def plan_ranges(database: Database, layout: Layout, job: Job) -> list[Rang
     ranges: list[Range] = []
     for kind in job.kinds(layout):
         table = layout.tables[kind]
-        key = keys.key_of(table)
+        key = key_ranges.key_of(table)
         if not (found := await database.query(select(key).order_by(key.desc()).limit(1))):
             continue
         # Where a job wants few of the rows, one statement scans a whole range.
-        most = min(layout.backend.scan_rows, 100_000)
+        most = min(database.backend.scan_rows, 100_000)
         last, size = found[0][0], min(max(table.estimated_rows // _RANGES_PER_TABLE, 1000), most)
-        async for above, up_to in keys.cut(database, table, size, last):
+        async for above, up_to in key_ranges.cut(database, table, size, last):
             rows = size
             if up_to == last:
-                rest = select(func.count()).select_from(table.sql).where(keys.within(table, (above, last)))
+                rest = select(func.count()).select_from(table.sql).where(key_ranges.within(table, (above, last)))
                 rows = (await database.query(rest))[0][0]
             if rows:
                 ranges.append(Range(len(ranges), rows, Checkpoint(kind, above, up_to or last)))
@@ -122,8 +123,8 @@ class MemoryLedger(Ledger):
 
 
 class TableLedger(Ledger):
-    def __init__(self, layout: Layout, run_id: str) -> None:
-        self.table = layout.own.ranges
+    def __init__(self, records: Records, run_id: str) -> None:
+        self.table = records.tables.ranges
         self.run_id = run_id
         self._rows = select(*self.table.c["number", "planned_rows", "checkpoint", "batches"]).filter_by(run_id=run_id)
 
@@ -156,12 +157,12 @@ class TableLedger(Ledger):
 
 async def join_or_start(database: Database, layout: Layout, job: Job) -> tuple[TableLedger | None, bool]:
     """Return the ledger of this job's run (None if there are no rows), and whether it was under way."""
-    table, state = layout.own.ranges, layout.own.state
+    table, state = layout.records.tables.ranges, layout.records.tables.state
     same = {"tasks_table": layout.scope, "job": job.name}
-    settings = hashlib.sha256(repr((job.kinds(layout), job.settings(layout))).encode()).hexdigest()
+    settings = hashlib.sha256(repr((job.kinds(layout), job.settings())).encode()).hexdigest()
     unfinished = select(table.c.run_id).filter_by(**same, settings=settings).where(~table.c.done).limit(1)
     if found := await database.query(unfinished):
-        return TableLedger(layout, found[0][0]), True
+        return TableLedger(layout.records, found[0][0]), True
     if not (ranges := await plan_ranges(database, layout, job)):
         return None, False
 
@@ -180,7 +181,7 @@ async def join_or_start(database: Database, layout: Layout, job: Job) -> tuple[T
         )
         return run_id
 
-    return TableLedger(layout, await database.write(start)), False
+    return TableLedger(layout.records, await database.write(start)), False
 
 
 def _progress(item: Range) -> dict[str, object]:

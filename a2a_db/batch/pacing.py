@@ -7,10 +7,11 @@ import time
 from collections.abc import Sequence
 
 from a2a_db.batch.ledger import Ledger
-from a2a_db.database import Database
+from a2a_db.db.database import Database
+from a2a_db.db.registry import catalog_for
+from a2a_db.db.session import Session
 from a2a_db.errors import BusyError
 from a2a_db.options import BatchOptions
-from a2a_db.session import Session
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Pacer:
 
     async def _lag(self) -> float:
         async def ask(session: Session) -> float:
-            return await session.backend.catalog.replica_lag(session, on_replica=bool(self._replicas))
+            return await catalog_for(session.backend).replica_lag(session, on_replica=bool(self._replicas))
 
         return max([await server.attempt(ask) for server in self._replicas or [self._database]])
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-# Ids that are kept for each kind: of rows that were merely noted, and of rows that need a decision.
+# Ids that are kept for each note: of rows that were merely noted, and of rows that need a decision.
 NOTED_IDS = 20
 PROBLEM_IDS = 1000
 
@@ -22,24 +22,24 @@ class Tally:
     notes: dict[str, Rows] = field(default_factory=dict)
     problems: dict[str, Rows] = field(default_factory=dict)
 
-    def note(self, kind: str, key: tuple[str, ...]) -> None:
-        _add(self.notes, kind, Rows(1, ["/".join(key)]), NOTED_IDS)
+    def note(self, note: str, key: tuple[str, ...]) -> None:
+        _add(self.notes, note, Rows(1, ["/".join(key)]), NOTED_IDS)
 
-    def problem(self, kind: str, key: tuple[str, ...]) -> None:
-        _add(self.problems, kind, Rows(1, ["/".join(key)]), PROBLEM_IDS)
+    def problem(self, note: str, key: tuple[str, ...]) -> None:
+        _add(self.problems, note, Rows(1, ["/".join(key)]), PROBLEM_IDS)
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
         self.changed += other.changed
         for name, number in other.counts.items():
             self.counts[name] = self.counts.get(name, 0) + number
-        for kind, rows in other.notes.items():
-            _add(self.notes, kind, rows, NOTED_IDS)
-        for kind, rows in other.problems.items():
-            _add(self.problems, kind, rows, PROBLEM_IDS)
+        for note, rows in other.notes.items():
+            _add(self.notes, note, rows, NOTED_IDS)
+        for note, rows in other.problems.items():
+            _add(self.problems, note, rows, PROBLEM_IDS)
 
 
-def _add(groups: dict[str, Rows], kind: str, rows: Rows, limit: int) -> None:
-    known = groups.setdefault(kind, Rows())
+def _add(groups: dict[str, Rows], note: str, rows: Rows, limit: int) -> None:
+    known = groups.setdefault(note, Rows())
     known.count += rows.count
     known.ids += rows.ids[: limit - len(known.ids)]

@@ -10,11 +10,13 @@ from a2a_db.batch.batch import Batch
 from a2a_db.batch.job import Job
 from a2a_db.batch.ledger import Ledger, Range
 from a2a_db.batch.pacing import Pacer
-from a2a_db.database import Database, Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
+from a2a_db.db.session import Session
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError
 from a2a_db.options import BatchOptions
 from a2a_db.schema.layout import Layout
-from a2a_db.session import Session
 
 # SQLAlchemy's statements are cycles that hold a batch's keys, and are too few to set off a collection.
 _BATCHES_PER_COLLECTION = 64
@@ -48,7 +50,7 @@ async def work(
 
         while True:
             await pacer.wait()
-            if batch := await database.read(next_batch):
+            if batch := await database.transact(next_batch):
                 pacer.finished(batch.rows, batch.locked_at)
                 if (batches := batches + 1) % _BATCHES_PER_COLLECTION == 0:
                     gc.collect()

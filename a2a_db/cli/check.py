@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from a2a_db.cli import options, output, progress, running
-from a2a_db.commands.steps import STEPS
+from a2a_db.cli import flags, output, progress, running
 from a2a_db.options import BatchOptions, GateOptions
+from a2a_db.phases.advice import STEPS
 
 if TYPE_CHECKING:
     from a2a_db.commands.check import Check
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("step", required=False, type=click.Choice(STEPS), metavar="[STEP]")
-@options.gating
-@options.workers
-@options.reading
-@options.shared
+@flags.gating
+@flags.workers
+@flags.reading
+@flags.shared
 def check(step: str | None, quiet_period: float, agents: list[str], **batch: Any) -> None:
     """Say whether the next step is safe. Reads every row, writes nothing.
 

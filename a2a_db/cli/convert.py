@@ -6,23 +6,23 @@ from typing import Any
 
 import click
 
-from a2a_db.cli import options, output, progress, running
+from a2a_db.cli import flags, output, progress, running
 from a2a_db.options import BatchOptions, GateOptions
 
-_converting = options.together(
-    options.gating,
+_converting = flags.together(
+    flags.gating,
     click.option("--yes", is_flag=True, help="Skip the question. Every other gate still applies."),
     click.option("--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."),
-    options.batching,
-    options.reading,
-    options.shared,
+    flags.batching,
+    flags.reading,
+    flags.shared,
 )
 
 
 @click.command()
-@options.batching
-@options.reading
-@options.shared
+@flags.batching
+@flags.reading
+@flags.shared
 def migrate(**batch: Any) -> None:
     """Step 2: make the rows ready for 1.x, in the 0.3 format.
 

@@ -38,7 +38,7 @@ def demo(context: click.Context) -> None:
     import asyncio
 
     from a2a_db.commands.demo import TASKS, fill
-    from a2a_db.database import Target
+    from a2a_db.db.target import Target
 
     with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
         url = f"sqlite:///{Path(folder, 'demo.db')}"

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from a2a_db.cli import options, output, running
+from a2a_db.cli import flags, output, running
 
 if TYPE_CHECKING:
     from a2a_db.commands.originals import Handled, Listing, Shown
 
-_choosing = options.together(
+_choosing = flags.together(
     click.argument("task_ids", nargs=-1, metavar="[TASK_ID]..."),
     click.option("--all", "everything", is_flag=True, help="Every original of this agent."),
 )
 
 
 @click.group()
-@options.shared
+@flags.shared
 def originals() -> None:
     """Work with the saved originals of repaired and quarantined rows.
 
@@ -31,7 +31,7 @@ def originals() -> None:
 
 @originals.command("list")
 @click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="Default: 100.")
-@options.shared
+@flags.shared
 def list_(limit: int) -> None:
     """List the newest originals, without their content.
 
@@ -63,8 +63,8 @@ def _show_listing(result: Listing) -> None:
 
 @originals.command()
 @click.argument("task_id")
-@options.keys
-@options.shared
+@flags.keys
+@flags.shared
 def show(**arguments: Any) -> None:
     """Print the originals of a task and its push configs, content included.
 
@@ -91,8 +91,8 @@ def _show_content(result: list[Shown]) -> None:
 @originals.command()
 @_choosing
 @click.option("--force", is_flag=True, help="Also replace a row that has changed since. It is saved in turn.")
-@options.keys
-@options.shared
+@flags.keys
+@flags.shared
 def restore(**arguments: Any) -> None:
     """Put originals back in place of their rows.
 
@@ -109,7 +109,7 @@ def restore(**arguments: Any) -> None:
 @_choosing
 @click.option("--orphans", is_flag=True, help="Only those of rows that have since been deleted.")
 @click.option("--force", is_flag=True, help="Also delete quarantined rows, which exist nowhere else.")
-@options.shared
+@flags.shared
 def purge(**arguments: Any) -> None:
     """Delete originals for good. Rollback then cannot restore them.
 

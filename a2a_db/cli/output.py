@@ -13,8 +13,8 @@ import click
 
 if TYPE_CHECKING:
     from a2a_db.batch.tally import Rows, Tally
+    from a2a_db.checks.findings import Finding
     from a2a_db.commands.results import RowsResult
-    from a2a_db.gates.findings import Finding
 
 _COLOURS = {"blocker": "red", "warning": "yellow", "info": "blue"}
 _COUNTERS = {"originals_saved": "originals saved", "restored": "restored", "quarantined": "quarantined"}
@@ -73,10 +73,10 @@ def findings(found: Iterable[Finding]) -> None:
 def tallies(tables: dict[str, Tally], changed: str) -> None:
     from a2a_db.formats.notes import MEANINGS, Note
 
-    def kinds(name: str, groups: dict[str, Rows], label: str, colour: str, shown: int) -> None:
-        for kind, rows in sorted(groups.items()):
+    def noted(name: str, groups: dict[str, Rows], label: str, colour: str, shown: int) -> None:
+        for note, rows in sorted(groups.items()):
             line(
-                f"{rows.count:,} in {name}: {MEANINGS[Note(kind)]} ({kind}).",
+                f"{rows.count:,} in {name}: {MEANINGS[Note(note)]} ({note}).",
                 label=label,
                 colour=colour,
                 indent=9,
@@ -91,9 +91,9 @@ def tallies(tables: dict[str, Tally], changed: str) -> None:
     if rows:
         table(["table", "read", changed, *(_COUNTERS[name] for name in used)], rows, right=range(1, 9))
     for name, tally in tables.items():
-        kinds(name, tally.notes, "noted", "blue", 2)
+        noted(name, tally.notes, "noted", "blue", 2)
     for name, tally in tables.items():
-        kinds(name, tally.problems, "decide", "red", 20)
+        noted(name, tally.problems, "decide", "red", 20)
 
 
 def rows_result(result: RowsResult) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from a2a_db.cli import options, output, progress, running
+from a2a_db.cli import flags, output, progress, running
 from a2a_db.options import BatchOptions
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _SPECIAL = {None: "(unowned)", "": "(anonymous)"}
 
 
 @click.group(invoke_without_command=True)
-@options.shared
+@flags.shared
 @click.pass_context
 def owners(context: click.Context) -> None:
     """Count tasks by owner, or give old tasks their owners.
@@ -60,8 +60,8 @@ def _show(result: Owners) -> None:
     help="A file with task_id or context_id, and owner.",
 )
 @click.option("--overwrite", is_flag=True, help="Also change rows that have an owner.")
-@options.batching
-@options.shared
+@flags.batching
+@flags.shared
 def assign(
     everyone: str | None, from_metadata: str | None, from_csv: Path | None, overwrite: bool, **batch: Any
 ) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from a2a_db.cli import options, schema
+from a2a_db.cli import flags, schema
 
 
 class JourneyGroup(click.Group):
@@ -15,8 +15,8 @@ class JourneyGroup(click.Group):
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@options.shared
-@options.expanding
+@flags.shared
+@flags.expanding
 @click.version_option(package_name="a2a-db")
 @click.pass_context
 def root(context: click.Context) -> None:

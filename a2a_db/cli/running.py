@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
-from a2a_db.cli import options, output, progress
+from a2a_db.cli import flags, output, progress
 from a2a_db.errors import A2ADBError, UsageError
 from a2a_db.names import DEADLINE, PUSH_TABLE, TASKS_TABLE, Tables
 
 if TYPE_CHECKING:
-    from a2a_db.database import Target
+    from a2a_db.db.target import Target
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) ->
     """Run a library function, print its result as text or JSON, and exit with its code."""
     import asyncio
 
-    given = options.given()
+    given = flags.given()
     _set_up_logging(verbose=given.get("verbose", False))
     try:
         result = asyncio.run(_until_signalled(command, _target(given)))
@@ -51,7 +51,7 @@ def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) ->
 def _target(given: dict[str, Any]) -> Target:
     if not (url := given.get("database_url", os.environ.get("DATABASE_URL"))):
         raise UsageError("No database given. Set DATABASE_URL, or pass --database-url.")
-    from a2a_db.database import Target
+    from a2a_db.db.target import Target
 
     tables = Tables(
         given.get("tasks_table", TASKS_TABLE),

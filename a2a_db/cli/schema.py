@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from a2a_db.cli import options, output, progress, running
+from a2a_db.cli import flags, output, progress, running
 from a2a_db.errors import NotSafeError, UnreachableError
 from a2a_db.names import HEAD
 from a2a_db.options import BatchOptions
@@ -15,7 +15,7 @@ from a2a_db.options import BatchOptions
 if TYPE_CHECKING:
     from a2a_db.commands.current import Current
     from a2a_db.commands.expand import SchemaResult
-    from a2a_db.database import Target
+    from a2a_db.db.target import Target
 
 # Lets `-1` through as a revision.
 _RELATIVE = {"ignore_unknown_options": True}
@@ -28,8 +28,8 @@ def _revision(context: click.Context, parameter: click.Parameter, value: str) ->
 
 
 @click.command()
-@options.expanding
-@options.shared
+@flags.expanding
+@flags.shared
 def expand() -> None:
     """Step 1: add the 1.x columns, indexes and tables beside live traffic.
 
@@ -44,8 +44,8 @@ def expand() -> None:
 
 @click.command(context_settings=_RELATIVE)
 @click.argument("revision", default="head", callback=_revision)
-@options.expanding
-@options.shared
+@flags.expanding
+@flags.shared
 def upgrade(revision: str) -> None:
     """Expand up to REVISION, as the SDK's tool spells it.
 
@@ -61,7 +61,7 @@ def upgrade(revision: str) -> None:
 def run_expand(revision: str) -> None:
     from a2a_db.commands import expand
 
-    given = options.given()
+    given = flags.given()
     owner = given.get("legacy_owner", given.get("sdk_owner"))
     _run(
         expand.expand,
@@ -75,9 +75,9 @@ def run_expand(revision: str) -> None:
 @click.command(context_settings=_RELATIVE)
 @click.argument("revision", default="base", callback=_revision)
 @click.option("--force", is_flag=True, help="Go on although owners or events would be dropped, or 1.x was just active.")
-@options.sql
-@options.keys
-@options.shared
+@flags.sql
+@flags.keys
+@flags.shared
 def downgrade(revision: str, force: bool, encryption_keys: list[bytes]) -> None:
     """Back from step 1: remove what expand added.
 
@@ -95,7 +95,7 @@ def downgrade(revision: str, force: bool, encryption_keys: list[bytes]) -> None:
 
 
 def _run(command: Any, script: Any, **arguments: Any) -> None:
-    if options.given().get("sql"):
+    if flags.given().get("sql"):
         running.run(partial(script, **arguments), lambda text: click.echo(text, nl=False))
     else:
         running.run(partial(command, **arguments), _show_changes)
@@ -116,8 +116,8 @@ def _stamp(revision: str) -> str:
 
 @click.command()
 @click.option("--check", is_flag=True, help="Exit 3 unless the named tables are really ready for 1.x.")
-@click.option("--wait", type=options.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check.")
-@options.shared
+@click.option("--wait", type=flags.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check.")
+@flags.shared
 def current(check: bool, wait: float | None) -> None:
     """Print the schema's revision.
 

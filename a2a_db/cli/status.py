@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from a2a_db.cli import options, output, running
+from a2a_db.cli import flags, output, running
 
 if TYPE_CHECKING:
     from a2a_db.commands.status import Status
 
 
 @click.command()
-@options.shared
+@flags.shared
 def status() -> None:
     """Show the phase, the rows, the fleet and the next step.
 

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass, replace
 
-from a2a_db.batch.engine import Run
+from a2a_db.batch.runner import Run
 from a2a_db.batch.tally import Tally
-from a2a_db.commands import steps
+from a2a_db.checks import agents, fleet, inquiry, losses, survey
+from a2a_db.checks.findings import Finding, Level, blockers
+from a2a_db.checks.rows import of_rows
+from a2a_db.checks.situation import Situation
 from a2a_db.commands.results import after_deciding, by_table, undecided
-from a2a_db.database import Database, Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
+from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
 from a2a_db.formats import V03, V10
-from a2a_db.gates import agents, diagnosis, losses, writers
-from a2a_db.gates.findings import Finding, Level, blockers
-from a2a_db.gates.watch import watching
-from a2a_db.jobs import preflight, survey
-from a2a_db.names import Kind, Phase
+from a2a_db.names import Command, Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
-from a2a_db.schema import layout as layouts
+from a2a_db.phases import writers
+from a2a_db.phases.advice import STEPS, next_command
+from a2a_db.phases.watch import watching
+from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
+from a2a_db.schema.phase import contractible_kinds, current_phase
 
 
 @dataclass
@@ -39,17 +44,16 @@ async def check(
     target: Target, step: str | None = None, options: BatchOptions | None = None, gate: GateOptions | None = None
 ) -> Check:
     """Say whether the next step, or the named one, is safe. Reads every row and writes nothing."""
-    if step not in (None, *steps.STEPS):
-        raise UsageError(f"There is no step {step!r}. The steps are {', '.join(steps.STEPS)}.")
+    if step not in (None, *STEPS):
+        raise UsageError(f"There is no step {step!r}. The steps are {', '.join(STEPS)}.")
     options, gate = options or BatchOptions(), gate or GateOptions()
     async with connect(target) as database:
-        layout = await layouts.load(database)
-        finished = step is None and layout.phase is Phase.CONTRACTED
-        step = step or steps.next_step(layout.phase)
-        findings = await diagnosis.of_server(database, layout, Level.BLOCKER)
-        findings += diagnosis.of_schema(layout)
-        findings += diagnosis.of_fleet(await writers.seen_instances(database, layout, layout.row_kinds))
-        if layout.phase is None and step not in ("expand", "downgrade"):
+        layout = await inspection.load(database)
+        phase = await current_phase(database, layout)
+        finished = step is None and phase is Phase.CONTRACTED
+        step = step or next_command(phase)
+        findings = await inquiry.find(Situation(database, layout, Command(step), options))
+        if phase is None and step not in ("expand", "downgrade"):
             findings.append(
                 Finding(Level.BLOCKER, "not-expanded", "The schema is not expanded.", "Run `a2a-db` first.")
             )
@@ -58,19 +62,16 @@ async def check(
             findings.append(
                 Finding(Level.WARNING, "no-table", message, "If the agent has tasks, check the database URL.")
             )
-        if problem := await preflight.key_problem(database, layout, options):
-            level = Level.WARNING if step in ("expand", "downgrade") else Level.BLOCKER
-            findings.append(Finding(level, "encryption-key", problem, preflight.KEY_REMEDY))
 
         backwards = step in ("rollback", "downgrade")
         if backwards:
             rows = await survey.for_v03(database, layout, options, rollback=step == "rollback")
         else:
             rows = await survey.for_v10(database, layout, options)
-        findings += _of_rows(layout, rows)
+        findings += _of_rows(phase, rows)
         if step == "downgrade":
             findings += await _of_downgrade(database, layout, rows)
-        elif layout.phase and step in ("contract", "rollback"):
+        elif phase and step in ("contract", "rollback"):
             findings += await _of_writers(
                 database, layout, replace(gate, quiet_period=0) if finished else gate, backwards
             )
@@ -81,14 +82,14 @@ async def check(
         if safe:
             quarantining = "rollback" if backwards else "contract"
             advice = after_deciding(tables, quarantining, _advice(step, findings, finished, rows))
-        return Check(database.address, step, layout.phase, safe, findings, tables, advice)
+        return Check(database.address, step, phase, safe, findings, tables, advice)
 
 
-def _of_rows(layout: Layout, rows: Run) -> list[Finding]:
+def _of_rows(phase: Phase | None, rows: Run) -> list[Finding]:
     configs = rows.tallies.get(Kind.PUSH, Tally())
     return list(
-        diagnosis.of_rows(
-            layout,
+        of_rows(
+            phase,
             unowned=rows.total("unowned"),
             v03=sum(tally.read for tally in rows.tallies.values()) - rows.total(V10),
             old_configs=configs.read - configs.counts.get(V10, 0),
@@ -107,10 +108,10 @@ async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[F
 
 async def _of_writers(database: Database, layout: Layout, gate: GateOptions, backwards: bool) -> list[Finding]:
     findings = [f for f in await agents.ask(gate.agents) if not (backwards and f.code == agents.OLD_CARD)]
-    kinds, label = (layout.row_kinds, V10) if backwards else (layout.contractible_kinds, V03)
+    kinds, label = (layout.row_kinds, V10) if backwards else (await contractible_kinds(database, layout), V03)
     async with watching(database, layout, kinds, v10=backwards) as watch:
         _, during = await writers.observe(watch, gate.quiet_period, f"writes in the {label} format")
-    instances = await writers.seen_instances(database, layout, kinds)
+    instances = await fleet.seen_instances(database, layout, kinds)
     # Rolling stores will switch by themselves. Any other writer needs a redeploy between this check and the step.
     if not (instances and all(instance.follows_phase for instance in instances)):
         findings += writers.unswitched_writer(during.by_v1, label, Level.WARNING)

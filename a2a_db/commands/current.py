@@ -5,11 +5,13 @@ import logging
 import time
 from dataclasses import dataclass
 
-from a2a_db.commands import steps
-from a2a_db.database import Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.target import Target
 from a2a_db.errors import UnreachableError
 from a2a_db.names import HEAD, Kind
-from a2a_db.schema.layout import look
+from a2a_db.phases.advice import advice_for
+from a2a_db.schema.inspection import look
+from a2a_db.schema.phase import current_phase
 
 log = logging.getLogger(__name__)
 
@@ -52,5 +54,5 @@ async def _look(target: Target) -> Current:
         usable = Kind.TASKS in layout.tables and "context_id" in layout.tables[Kind.TASKS].columns
         missing = layout.missing()
         ready = usable and not layout.missing_columns() and not layout.missing_indexes() and not misnamed
-        advice = steps.advice(None if missing else layout.phase)
+        advice = advice_for(None if missing else await current_phase(database, layout))
         return Current(database.address, layout.stamps, HEAD, bool(ready), missing, advice)

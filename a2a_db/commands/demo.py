@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlalchemy import Column, MetaData, Table, insert
 
-from a2a_db.database import Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.target import Target
 from a2a_db.formats import codec, push_configs, tasks
-from a2a_db.names import Kind
-from a2a_db.schema import shape
+from a2a_db.names import CONTENT, Kind
+from a2a_db.schema import definitions
 
 TASKS = 500
 
@@ -29,11 +30,11 @@ async def fill(target: Target) -> None:
     ]
     async with connect(target, create=True) as database, database.engine.begin() as connection:
         for kind, values in ((Kind.TASKS, rows), (Kind.PUSH, configs)):
-            columns = shape.definition(database.backend, kind, None, kind.value).c
+            columns = definitions.definition(database.backend, kind, None, kind.value).c
             old = (
                 Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable)
                 for c in columns
-                if c.name not in shape.AT_HEAD.columns[kind]
+                if c.name not in definitions.AT_HEAD.columns[kind]
             )
             table = Table(kind.value, MetaData(), *old)
             await connection.run_sync(table.create)
@@ -51,4 +52,4 @@ def _task(number: int) -> dict[str, Any]:
     status = {"state": "TASK_STATE_COMPLETED", "timestamp": moment.isoformat()}
     content = tasks.to_v03((status, [answer], [question], {"user": _USERS[number % len(_USERS)]}))
     ids = {"id": str(uuid.uuid4()), "context_id": str(uuid.uuid4()), "kind": "task"}
-    return {**ids, **dict(zip(shape.CONTENT[Kind.TASKS], content, strict=True))}
+    return {**ids, **dict(zip(CONTENT[Kind.TASKS], content, strict=True))}

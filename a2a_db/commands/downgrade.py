@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from sqlalchemy.exc import DBAPIError
 
+from a2a_db.checks import losses, survey
+from a2a_db.checks.findings import GateRefusedError, blockers
 from a2a_db.commands.expand import SchemaResult
-from a2a_db.database import Database, Target, connect
-from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
+from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.gates import losses
-from a2a_db.gates.findings import GateRefusedError, blockers
-from a2a_db.jobs import survey
 from a2a_db.names import HEAD, Kind
 from a2a_db.options import BatchOptions
+from a2a_db.records import originals
 from a2a_db.records.tables import ORIGINALS
-from a2a_db.schema import layout as layouts
-from a2a_db.schema import plan, revisions, script, shape
+from a2a_db.schema import definitions, inspection, plan, revisions, script
 from a2a_db.schema.apply import Planner, apply
 from a2a_db.schema.layout import Layout
 
@@ -29,7 +30,7 @@ async def downgrade(
     async with connect(target) as database:
         goal, kept = await _pass_gates(database, revision, force, options or BatchOptions())
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
-        after = await layouts.load(database)
+        after = await inspection.load(database)
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
         if _neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
@@ -59,16 +60,16 @@ async def downgrade_script(
 
 async def _pass_gates(database: Database, revision: str, force: bool, options: BatchOptions) -> tuple[str, int]:
     """Return the revision to go to, and how many originals there are."""
-    layout = await layouts.load(database)
+    layout = await inspection.load(database)
     goal = _goal(layout, revision)
     while True:
         try:
-            rows = await survey.for_v03(database, layout, options) if layout.phase else None
+            rows = await survey.for_v03(database, layout, options) if layout.expanded else None
             findings = await losses.of_downgrade(database, layout, unwanted(layout, goal), rows, force=force)
-            kept = await losses.count_originals(database, layout, everyone=True)
+            kept = await originals.count(database, layout.records, everyone=True)
         except (DBAPIError, A2ADBError):
             # Another downgrade may have dropped what this one was reading.
-            seen, layout = layout, await layouts.load(database)
+            seen, layout = layout, await inspection.load(database)
             if _columns(seen) == _columns(layout):
                 raise
             continue
@@ -78,7 +79,7 @@ async def _pass_gates(database: Database, revision: str, force: bool, options: B
 
 
 def _columns(layout: Layout) -> dict[str, list[str]]:
-    return {table.name: list(table.columns) for table in (*layout.tables.values(), *layout.bookkeeping.values())}
+    return {table.name: list(table.columns) for table in (*layout.tables.values(), *layout.records.present.values())}
 
 
 def _goal(layout: Layout, revision: str) -> str:
@@ -87,8 +88,8 @@ def _goal(layout: Layout, revision: str) -> str:
             f"The revision {newer[0]} is not known to this a2a-db. Go down to {HEAD} with the tool that applied it."
         )
     present = revisions.newest(layout.stamps)
-    goal = revisions.resolve(revision, HEAD if present == revisions.BASE and layout.phase else present)
-    if revisions.newest([goal, present]) != present and not layout.phase:
+    goal = revisions.resolve(revision, HEAD if present == revisions.BASE and layout.expanded else present)
+    if revisions.newest([goal, present]) != present and not layout.expanded:
         raise UsageError(f"{goal} is later than the present revision, {present}. Use `a2a-db upgrade`.")
     return goal
 
@@ -97,7 +98,7 @@ def _neighbours(layout: Layout) -> bool:
     return any("owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS])
 
 
-def unwanted(layout: Layout, goal: str) -> shape.Additions:
+def unwanted(layout: Layout, goal: str) -> definitions.Additions:
     """What going down to `goal` removes: all that was added since, except what another agent still uses."""
     removed = revisions.between(HEAD, goal)
     if _neighbours(layout):
@@ -110,7 +111,7 @@ def unwanted(layout: Layout, goal: str) -> shape.Additions:
 
 def _planner(goal: str, *, keep_originals: bool) -> Planner:
     def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-        layouts.check_tables(layout, create=True)
+        inspection.check_tables(layout, ddl, create=True)
         yield from plan.removals(layout, ddl, unwanted(layout, goal))
         if goal == revisions.BASE:
             yield from plan.forget_agent(layout, ddl, keep_originals=keep_originals)

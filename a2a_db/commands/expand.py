@@ -4,16 +4,19 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from a2a_db import ownership
-from a2a_db.commands import steps
-from a2a_db.database import Target, connect
-from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.db.connecting import connect
+from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.names import PLACEHOLDER_OWNER, Kind
+from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, Kind
+from a2a_db.owners import ownership
+from a2a_db.phases import enrolment
+from a2a_db.phases.advice import advice_for
 from a2a_db.schema import plan, revisions, script
 from a2a_db.schema.apply import Planner, apply
-from a2a_db.schema.layout import Layout, check_tables, look
-from a2a_db.schema.shape import KEYS
+from a2a_db.schema.inspection import check_tables, look
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.phase import current_phase
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +49,11 @@ async def expand(
                 "this needs, rename it and run again."
             )
         notices = list(_notices(before, database.address, legacy_owner, changed=bool(changes)))
-        advice = "Run `a2a-db` to reach head." if after.missing_columns() else steps.advice(after.phase)
+        advice = (
+            "Run `a2a-db` to reach head."
+            if after.missing_columns()
+            else advice_for(await current_phase(database, after))
+        )
         return SchemaResult(database.address, after.stamps, changes, notices, advice)
 
 
@@ -65,13 +72,15 @@ def _planner(revision: str, owner: str | None, create: bool) -> Planner:
     goal: list[str] = []
 
     def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-        check_tables(layout, create=create)
+        check_tables(layout, ddl, create=create)
         # A relative revision is counted once, not again after each retry.
         goal[:] = goal or [revisions.resolve(revision, revisions.newest(layout.stamps))]
         if goal[0] == revisions.BASE:
             return
-        yield from plan.additions(layout, ddl, revisions.between(revisions.BASE, goal[0]), owner)
-        yield from plan.bookkeeping(layout, ddl)
+        wanted = revisions.between(revisions.BASE, goal[0])
+        yield from enrolment.forget_stale_phase(layout, ddl, wanted)
+        yield from plan.additions(layout, ddl, wanted, owner)
+        yield from enrolment.enrol(layout, ddl)
         yield from plan.stamp(
             layout, ddl, revisions.unknown(layout.stamps) or [revisions.newest([*layout.stamps, *goal])]
         )
@@ -80,7 +89,7 @@ def _planner(revision: str, owner: str | None, create: bool) -> Planner:
 
 
 def _notices(before: Layout, address: str, owner: str | None, *, changed: bool) -> Iterator[str]:
-    if created := [before.name(kind) for kind in KEYS if kind not in before.tables and changed]:
+    if created := [before.name(kind) for kind in PRIMARY_KEYS if kind not in before.tables and changed]:
         yield (
             f"{address} had no table {' and no table '.join(created)}, so {'both were' if created[1:] else 'it was'} "
             "created empty. If the agent already has such rows, this is the wrong database or table name."

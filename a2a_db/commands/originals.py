@@ -8,17 +8,17 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select, true
 
-from a2a_db.database import Database, Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
+from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, NotSafeError, UnreadableRowError, UsageError
 from a2a_db.formats import encryption
-from a2a_db.gates.losses import count_originals
-from a2a_db.jobs import restore
-from a2a_db.names import Kind
+from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
+from a2a_db.originals import restore
 from a2a_db.records import originals
 from a2a_db.records.tables import ORIGINALS
-from a2a_db.schema import layout as layouts
+from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import CONTENT, KEYS
 
 
 @dataclass
@@ -63,12 +63,12 @@ class Handled:
 async def list_originals(target: Target, *, limit: int = 100) -> Listing:
     """The newest originals, without their content."""
     async with connect(target) as database:
-        layout = await layouts.load(database)
-        if not (total := await count_originals(database, layout)):
+        layout = await inspection.load(database)
+        if not (total := await originals.count(database, layout.records)):
             return Listing(0, [], "None: no original is saved.")
-        c = layout.own.originals.c
+        c = layout.records.tables.originals.c
         statement = originals.of_agent(
-            layout, *c["task_id", "config_id", "saved_by", "saved_at", "reason", "replaced_by"]
+            layout.records, *c["task_id", "config_id", "saved_by", "saved_at", "reason", "replaced_by"]
         )
         rows = await database.query(statement.order_by(c.id.desc()).limit(limit))
         entries = [Entry(*row[:-1], quarantined=row[-1] is None) for row in rows]  # type: ignore[misc]
@@ -80,7 +80,7 @@ async def show_originals(
 ) -> list[Shown]:
     """The originals of a task and its push configs, with their content, newest first."""
     async with connect(target) as database:
-        layout = await layouts.load(database)
+        layout = await inspection.load(database)
         shown = []
         async for original in restore.each(database, layout, await _chosen(database, layout, [task_id], False)):
             content = list(original.content)
@@ -115,10 +115,12 @@ async def restore_originals(
 ) -> Handled:
     """Put originals back. A row that has changed since is left alone, unless `force` is given."""
     async with connect(target) as database:
-        layout = await layouts.load(database, expanded=True)
+        layout = await inspection.load(database, expanded=True)
         result = Handled(0, "`a2a-db check` says whether 1.x can read the restored rows.")
         async for original in restore.each(database, layout, await _chosen(database, layout, task_ids, everything)):
-            put_back = partial(restore.restore, layout=layout, original=original, keys=encryption_keys, force=force)
+            put_back = partial(
+                restore.restore, layout=layout, original=original, encryption_keys=encryption_keys, force=force
+            )
             if why := await database.write(put_back):
                 result.refused["/".join(original.key)] = why
             else:
@@ -136,22 +138,24 @@ async def purge_originals(
 ) -> Handled:
     """Delete originals for good. `orphans` means those of rows that have since been deleted."""
     async with connect(target) as database:
-        layout = await layouts.load(database)
-        c = layout.own.originals.c
+        layout = await inspection.load(database)
+        c = layout.records.tables.originals.c
         chosen = await _chosen(database, layout, task_ids, everything or (orphans and not task_ids))
         if orphans:
             chosen &= c.replaced_by.is_not(None)
-        elif not force and (only_copies := await count_originals(database, layout, chosen & c.replaced_by.is_(None))):
+        elif not force and (
+            only_copies := await originals.count(database, layout.records, chosen & c.replaced_by.is_(None))
+        ):
             raise NotSafeError(
                 f"{only_copies:,} of these are quarantined rows, which exist nowhere else. Use --force to delete them."
             )
         result = Handled(0, "`a2a-db originals list` shows what is left.")
-        page = originals.of_agent(layout, c.id, c.task_id, c.config_id).where(chosen).order_by(c.id).limit(200)
-        rows = await database.query(page) if ORIGINALS in layout.bookkeeping else ()
+        page = originals.of_agent(layout.records, c.id, c.task_id, c.config_id).where(chosen).order_by(c.id).limit(200)
+        rows = await database.query(page) if ORIGINALS in layout.records.present else ()
         while rows:
             alive = await _existing_rows(database, layout, [row.task_id for row in rows]) if orphans else set()
             if ids := [row.id for row in rows if (row.task_id, row.config_id) not in alive]:
-                result.count += await database.write(partial(originals.remove, layout=layout, ids=ids))
+                result.count += await database.write(partial(originals.remove, records=layout.records, ids=ids))
             rows = await database.query(page.where(c.id > rows[-1].id))
         return result
 
@@ -160,15 +164,17 @@ async def _chosen(database: Database, layout: Layout, task_ids: Sequence[str], e
     if everything == bool(task_ids):
         raise UsageError("Give either task ids or --all.")
     for task_id in task_ids:
-        if not await count_originals(database, layout, originals.of_tasks(layout, [task_id])):
+        if not await originals.count(
+            database, layout.records, originals.of_tasks(database.backend, layout.records, [task_id])
+        ):
             raise A2ADBError(f"No original is saved for the task {task_id!r}. See `a2a-db originals list`.")
-    return true() if everything else originals.of_tasks(layout, task_ids)
+    return true() if everything else originals.of_tasks(database.backend, layout.records, task_ids)
 
 
 async def _existing_rows(database: Database, layout: Layout, task_ids: list[str]) -> set[tuple[Any, ...]]:
     found: set[tuple[Any, ...]] = set()
     for kind in layout.row_kinds:
-        key = layout.tables[kind].sql.c[KEYS[kind]]
-        rows = await database.query(select(*key).where(layout.backend.among(key[0], task_ids)))
+        key = layout.tables[kind].sql.c[PRIMARY_KEYS[kind]]
+        rows = await database.query(select(*key).where(database.backend.among(key[0], task_ids)))
         found.update((*row, None)[:2] for row in rows)
     return found

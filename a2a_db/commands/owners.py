@@ -9,19 +9,22 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from a2a_db import ownership
-from a2a_db.batch import engine, keys
+from a2a_db.batch import key_ranges, runner
+from a2a_db.checks import inquiry
+from a2a_db.checks.situation import Situation
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
 from a2a_db.commands.results import RowsResult, by_table
-from a2a_db.database import Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
-from a2a_db.jobs import owner_list
-from a2a_db.jobs.owners import AssignOwners, Everyone, FromMetadata, OwnerSource
-from a2a_db.names import Kind
+from a2a_db.names import Command, Kind
 from a2a_db.options import BatchOptions
-from a2a_db.schema import layout as layouts
-from a2a_db.schema import plan
-from a2a_db.schema.apply import apply, with_bookkeeping
+from a2a_db.owners import ownership, staging
+from a2a_db.owners.assign import AssignOwners, Everyone, FromMetadata, OwnerSource
+from a2a_db.phases.enrolment import with_bookkeeping
+from a2a_db.schema import inspection, plan
+from a2a_db.schema.apply import apply
+from a2a_db.schema.phase import current_phase
 
 
 @dataclass
@@ -49,13 +52,13 @@ class AssignResult(RowsResult):
 async def count_owners(target: Target) -> Owners:
     """Count tasks and push configs by owner."""
     async with connect(target) as database:
-        layout = await layouts.load(database, expanded=True)
+        layout = await inspection.load(database, expanded=True)
         counts = {kind: Counter[str | None]() for kind in (Kind.TASKS, Kind.PUSH)}
         for kind in layout.row_kinds:
             table = layout.tables[kind]
             owner = table.sql.c.owner
-            grouped = select(func.min(owner), func.count()).group_by(layout.backend.exact(owner))
-            async for scan in keys.scans(database, table):
+            grouped = select(func.min(owner), func.count()).group_by(database.backend.exact(owner))
+            async for scan in key_ranges.scans(database, table):
                 for name, count in await database.query(grouped.where(scan)):
                     counts[kind][None if ownership.is_unowned(name) else name] += count
         owners = [
@@ -86,11 +89,12 @@ async def assign_owners(
     options, started = options or BatchOptions(), time.monotonic()
     with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
         async with connect(target) as database:
-            layout = await layouts.load(database, expanded=True)
-            await engine.check_replicas(database, options)
+            layout = await inspection.load(database, expanded=True)
+            await inquiry.require(Situation(database, layout, Command.ASSIGN_OWNERS, options))
+            await runner.check_replicas(database, options)
             source: OwnerSource
             if from_csv is not None:
-                source = await owner_list.stage(database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder))
+                source = await staging.stage(database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder))
             else:
                 source = FromMetadata(from_metadata or "") if everyone is None else Everyone(everyone)
             changes = []
@@ -99,8 +103,8 @@ async def assign_owners(
                 if everyone is not None:
                     kinds = [Kind.TASKS] if layout.push_shared else layout.row_kinds
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
-            run = await engine.run(database, layout, AssignOwners(source, overwrite), options)
-            unknown = source.unknown_ids if isinstance(source, owner_list.FromList) else 0
+            run = await runner.run(database, layout, AssignOwners(source, overwrite), options)
+            unknown = source.unknown_ids if isinstance(source, staging.FromList) else 0
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:
                 notices.append(f"{unknown:,} ids in the file match no task.")
@@ -108,7 +112,7 @@ async def assign_owners(
                 command="owners assign",
                 database=database.address,
                 dry_run=options.dry_run,
-                phase=layout.phase,
+                phase=await current_phase(database, layout),
                 tables=by_table(layout, run),
                 seconds=time.monotonic() - started,
                 schema_changes=changes,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from a2a_db.batch.engine import Run
+from a2a_db.batch.runner import Run
 from a2a_db.batch.tally import Tally
 from a2a_db.names import Phase
 from a2a_db.schema.layout import Layout

@@ -3,23 +3,28 @@
 import time
 from dataclasses import dataclass
 
-from a2a_db.batch import engine
+from a2a_db.batch import runner
+from a2a_db.checks import agents, inquiry
+from a2a_db.checks.findings import Finding, GateRefusedError
+from a2a_db.checks.situation import Situation
 from a2a_db.commands import switching
 from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
-from a2a_db.database import Database, Target, connect
+from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
+from a2a_db.db.target import Target
 from a2a_db.errors import PhaseChangedError
 from a2a_db.formats import V10
 from a2a_db.formats.notes import Note
-from a2a_db.gates import agents, writers
-from a2a_db.gates.findings import Finding, GateRefusedError
-from a2a_db.gates.watch import watching
-from a2a_db.jobs import preflight, quarantined
 from a2a_db.jobs.convert import Rollback
-from a2a_db.names import Phase
+from a2a_db.names import Command, Phase
 from a2a_db.options import BatchOptions, GateOptions
-from a2a_db.schema import layout as layouts
-from a2a_db.schema.apply import with_bookkeeping
+from a2a_db.originals import quarantined
+from a2a_db.phases import writers
+from a2a_db.phases.enrolment import with_bookkeeping
+from a2a_db.phases.watch import watching
+from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
+from a2a_db.schema.phase import current_phase
 
 _QUESTION = (
     "An idle instance that writes 1.0 leaves no trace. "
@@ -39,10 +44,11 @@ async def rollback(
     options, started = options or BatchOptions(), time.monotonic()
     job = Rollback(options.encryption_keys, options.assume_timezone, quarantine)
     async with connect(target) as database:
-        layout = await layouts.load(database, expanded=True)
-        await preflight.require(database, layout, options, quarantine=quarantine)
+        layout = await inspection.load(database, expanded=True)
+        await inquiry.require(Situation(database, layout, Command.ROLLBACK, options, quarantine))
+        await runner.check_replicas(database, options)
         if options.dry_run:
-            run, changes = await engine.run(database, layout, job, options), list[str]()
+            run, changes = await runner.run(database, layout, job, options), list[str]()
             await quarantined.bring_back(database, layout, job, run, dry_run=True)
         else:
             layout, run, changes = await _roll_back(database, layout, job, options, gate or GateOptions())
@@ -56,7 +62,7 @@ async def rollback(
             command="rollback",
             database=database.address,
             dry_run=options.dry_run,
-            phase=layout.phase,
+            phase=await current_phase(database, layout),
             tables=tables,
             seconds=time.monotonic() - started,
             schema_changes=changes,
@@ -68,16 +74,18 @@ async def rollback(
 
 async def _roll_back(
     database: Database, layout: Layout, job: Rollback, options: BatchOptions, gate: GateOptions
-) -> tuple[Layout, engine.Run, list[str]]:
-    switching.announce_backup(layout)
+) -> tuple[Layout, runner.Run, list[str]]:
+    switching.announce_backup(database)
     # An instance that is already on 0.3 is a reason to hurry, not to refuse.
     if silent := [finding for finding in await agents.ask(gate.agents) if finding.code != agents.OLD_CARD]:
         raise GateRefusedError(silent, "Nothing was changed.")
-    before = layout.phase or Phase.EXPANDED
+    before = await current_phase(database, layout) or Phase.EXPANDED
     if before is not Phase.ROLLING_BACK:
         switching.confirm(gate, _QUESTION)
     layout = await with_bookkeeping(database, layout)
-    layout = await switching.switch(database, layout, set(Phase) - {Phase.ROLLING_BACK}, Phase.ROLLING_BACK)
+    job.since = (
+        await switching.switch(database, layout, set(Phase) - {Phase.ROLLING_BACK}, Phase.ROLLING_BACK)
+    ).changed_at
     changes = await switching.match_guard_to_phase(database)
 
     async def refuse_if(findings: list[Finding], way_back: Phase) -> None:
@@ -95,13 +103,13 @@ async def _roll_back(
     stores = await writers.unswitched_stores(database, layout, layout.row_kinds, V10)
     await refuse_if(writers.unswitched_writer(during.by_v1, V10) or stores, before)
 
-    run = await engine.run(database, layout, job, options)
+    run = await runner.run(database, layout, job, options)
     await quarantined.bring_back(database, layout, job, run)
     if (await switching.sweep(database, layout, job, options, run))[1].count:
         _, late = await switching.sweep(database, layout, job, options, run)
         # The rows are no longer all 1.0, so `contracted` would not be true.
         await refuse_if(writers.unswitched_writer(late, V10), Phase.CONTRACTING if before.writes_v10 else before)
-    layout = await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, Phase.COMPAT)
-    if layout.phase in switching.V10_PHASES:
-        raise PhaseChangedError(job.name, layout.phase)
+    agent = await switching.move_phase(database, layout, {Phase.ROLLING_BACK}, Phase.COMPAT)
+    if agent.phase in switching.V10_PHASES:
+        raise PhaseChangedError(job.name, agent.phase)
     return layout, run, changes

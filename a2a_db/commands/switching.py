@@ -6,20 +6,21 @@ from dataclasses import replace
 
 from sqlalchemy import delete
 
-from a2a_db.batch import engine, keys
+from a2a_db.batch import key_ranges, runner
 from a2a_db.batch.tally import PROBLEM_IDS, Rows, Tally
-from a2a_db.database import Database
-from a2a_db.engines.ddl import Ddl, Step
-from a2a_db.gates.findings import Finding, GateRefusedError, Level
+from a2a_db.checks.findings import Finding, GateRefusedError, Level
+from a2a_db.db.database import Database
+from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.session import Session
 from a2a_db.jobs.columns import labelled
 from a2a_db.jobs.content import WRITE_COUNTERS
 from a2a_db.jobs.convert import Contract, Convert, Rollback
-from a2a_db.names import Phase
+from a2a_db.names import Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
+from a2a_db.phases import recorder
 from a2a_db.records import state
-from a2a_db.schema import layout as layouts
 from a2a_db.schema import plan
-from a2a_db.schema.apply import apply
+from a2a_db.schema.apply import apply_live
 from a2a_db.schema.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,8 @@ log = logging.getLogger(__name__)
 V10_PHASES = {phase for phase in Phase if phase.writes_v10}
 
 
-def announce_backup(layout: Layout) -> None:
-    log.info("Take a backup first, if you have not: %s.", layout.backend.backup_command)
+def announce_backup(database: Database) -> None:
+    log.info("Take a backup first, if you have not: %s.", database.backend.backup_command)
 
 
 def confirm(gate: GateOptions, question: str) -> None:
@@ -40,38 +41,44 @@ def confirm(gate: GateOptions, question: str) -> None:
     )
 
 
-async def move_phase(database: Database, layout: Layout, sources: set[Phase], phase: Phase) -> Layout:
-    """Record `phase` if the present one is among `sources`, and return the layout after that."""
-    await database.write(lambda session: state.move(session, layout.own.state, layout.scope, sources, phase))
-    return await layouts.load(database)
+async def move_phase(database: Database, layout: Layout, sources: set[Phase], phase: Phase) -> state.AgentState:
+    """Record `phase` if the present one is among `sources`, and return the state after that."""
+    await database.write(lambda s: recorder.move(s, layout.records.tables.state, layout.scope, sources, phase))
+    agent = await state.recorded(database, layout.records)
+    assert agent is not None
+    return agent
 
 
-async def switch(database: Database, layout: Layout, sources: set[Phase], phase: Phase) -> Layout:
+async def switch(database: Database, layout: Layout, sources: set[Phase], phase: Phase) -> state.AgentState:
     """Move the phase, and see out the opposite run: deleting its checkpoints waits for its batches in flight."""
-    layout = await move_phase(database, layout, sources, phase)
+    agent = await move_phase(database, layout, sources, phase)
     opposite = Rollback.name if phase.writes_v10 else Contract.name
-    await database.write(lambda s: s.run(delete(layout.own.ranges).filter_by(tasks_table=layout.scope, job=opposite)))
-    return layout
+    await database.write(
+        lambda s: s.run(delete(layout.records.tables.ranges).filter_by(tasks_table=layout.scope, job=opposite))
+    )
+    return agent
 
 
 async def match_guard_to_phase(database: Database) -> list[str]:
     """Set or lift the guard by the phase as it is under the schema lock, so that opposite runs cannot cross."""
 
-    def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-        on = layout.phase in V10_PHASES
-        return plan.guard(layout, ddl, layout.contractible_kinds if on else layout.row_kinds, on=on)
+    async def planner(session: Session, layout: Layout, ddl: Ddl) -> Iterator[Step]:
+        phases = {a.tasks_table: a.phase for a in await state.read_all(session, layout.records.tables.state)}
+        on = phases.get(layout.scope) in V10_PHASES
+        held_back = on and not all(phases[scope].writes_v10 for scope in layout.records.push_sharers)
+        return plan.guard(layout, ddl, [Kind.TASKS] if held_back else layout.row_kinds, on=on)
 
-    return await apply(database, planner, always_lock=True)
+    return await apply_live(database, planner, always_lock=True)
 
 
 async def sweep(
-    database: Database, layout: Layout, job: Convert, options: BatchOptions, total: engine.Run
+    database: Database, layout: Layout, job: Convert, options: BatchOptions, total: runner.Run
 ) -> tuple[Rows, Rows]:
     """Convert what still has the old label. Return the rows that took it: without a label, and with one."""
     tables = [layout.tables[kind] for kind in job.kinds(layout)]
-    if not any([await keys.count(database, table, labelled(table, v10=not job.to_v10)) for table in tables]):
+    if not any([await key_ranges.count(database, table, labelled(table, v10=not job.to_v10)) for table in tables]):
         return Rows(), Rows()
-    run = await engine.run(database, layout, replace(job, leftovers=True), replace(options, progress=None))
+    run = await runner.run(database, layout, replace(job, leftovers=True), replace(options, progress=None))
     for kind, tally in run.tallies.items():
         _add_sweep(total.tallies[kind], tally)
     unlabelled = run.total("unlabelled")

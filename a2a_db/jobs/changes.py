@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 
+from a2a_db.db.session import Session
 from a2a_db.jobs.rows import Raw, Row, as_columns
-from a2a_db.names import Kind
+from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
 from a2a_db.records import originals
 from a2a_db.records.originals import Original
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import CONTENT, KEYS
-from a2a_db.session import Session
 
 _SECOND = timedelta(seconds=1)
 
@@ -46,7 +45,7 @@ async def write(
     session: Session, layout: Layout, kind: Kind, changes: Sequence[tuple[tuple[str, ...], Change]]
 ) -> None:
     """Write changes to locked rows, with their originals, in the caller's transaction."""
-    table, keys = layout.tables[kind], KEYS[kind]
+    table, keys = layout.tables[kind], PRIMARY_KEYS[kind]
     extra = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
     labels, contents, saved, restored = [], [], [], list[int]()
     for key, change in changes:
@@ -64,8 +63,8 @@ async def write(
             restored += change.restores
     for columns, rows in ((extra, labels), ((*extra, *CONTENT[kind]), contents)):
         if rows:
-            await session.backend.update_rows(session, table, keys, columns, rows)
+            await session.update_rows(table, keys, columns, rows)
     if saved:
-        await originals.save(session, layout, kind, saved)
+        await originals.save(session, layout.records, kind, saved)
     if restored:
-        await originals.remove(session, layout, restored)
+        await originals.remove(session, layout.records, restored)

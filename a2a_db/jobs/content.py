@@ -10,42 +10,42 @@ from typing import Any
 
 from sqlalchemy import func
 
-from a2a_db import ownership
 from a2a_db.batch.job import Job, Outcome
-from a2a_db.engines.base import Expression
+from a2a_db.db.backend import Backend, Expression
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats.encryption import Key
 from a2a_db.formats.notes import Note
 from a2a_db.jobs.changes import Change, relabel, write
 from a2a_db.jobs.columns import as_rows, row_columns
 from a2a_db.jobs.rows import FORMATS, Parsed, Raw, Row, RowFormat, as_columns, digest
-from a2a_db.names import Kind
+from a2a_db.names import CONTENT, Kind
+from a2a_db.owners import ownership
 from a2a_db.records.originals import Original
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import CONTENT
-from a2a_db.session import Session
 
 WRITE_COUNTERS = ("rewritten", "restored", "originals_saved", "quarantined")
 
 
 @dataclass
 class ContentJob(Job):
-    keys: Sequence[Key] = field(repr=False)
+    encryption_keys: Sequence[Key] = field(repr=False)
     zone: tzinfo
     quarantine: bool = False
 
-    def settings(self, layout: Layout) -> object:
-        return (self, len(self.keys))
+    def settings(self) -> object:
+        return (self, len(self.encryption_keys))
 
-    def columns(self, layout: Layout, kind: Kind) -> list[Expression]:
-        return row_columns(layout, kind)
+    def columns(self, backend: Backend, kind: Kind, table: TableInfo) -> list[Expression]:
+        return row_columns(backend, kind, table)
 
-    def size(self, layout: Layout, kind: Kind) -> Expression:
-        measure = layout.backend.json_size if kind is Kind.TASKS else func.length
-        return reduce(add, (func.coalesce(measure(layout.tables[kind].sql.c[name]), 0) for name in CONTENT[kind]))
+    def size(self, backend: Backend, kind: Kind, table: TableInfo) -> Expression:
+        measure = backend.json_size if kind is Kind.TASKS else func.length
+        return reduce(add, (func.coalesce(measure(table.sql.c[name]), 0) for name in CONTENT[kind]))
 
     async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
-        form, largest = FORMATS[kind](self.keys, self.zone), session.backend.largest_row(session)
+        form, largest = FORMATS[kind](self.encryption_keys, self.zone), session.largest_row()
         saved = await self.originals_for(session, layout, rows)
         outcomes = []
         for row in as_rows(kind, rows):
@@ -72,7 +72,7 @@ class ContentJob(Job):
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None: ...
 
     @abstractmethod
-    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome: ...
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome: ...
 
     def rewrite(self, form: RowFormat, row: Row, parsed: Parsed, value: Any, label: str, *, exact: bool) -> Change:
         """New content for a row, with its original unless converting back gives exactly that."""
@@ -84,13 +84,13 @@ class ContentJob(Job):
             )
         return change
 
-    def set_aside(self, row: Row, kind: str, label: str | None) -> Outcome:
+    def set_aside(self, row: Row, reason: str, label: str | None) -> Outcome:
         """Quarantine a row if that was asked for. Otherwise report it, and give it `label`."""
         # A config that we cannot decrypt may well work for the agent, and a huge row could not be saved.
-        if self.quarantine and kind not in (Note.UNDECRYPTABLE, Note.TOO_LARGE):
-            original = Original(row.key, self.name, kind, None, None, as_columns(row.raw))
-            return Outcome(row.key, Change(label, None, original=original), [Note(kind)])
-        return Outcome(row.key, relabel(row, label, row.last_updated), problem=kind)
+        if self.quarantine and reason not in (Note.UNDECRYPTABLE, Note.TOO_LARGE):
+            original = Original(row.key, self.name, reason, None, None, as_columns(row.raw))
+            return Outcome(row.key, Change(label, None, original=original), [Note(reason)])
+        return Outcome(row.key, relabel(row, label, row.last_updated), problem=reason)
 
     async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
         await write(session, layout, kind, [(outcome.key, outcome.change) for outcome in outcomes])

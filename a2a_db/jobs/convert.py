@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, true
 
 from a2a_db.batch.job import Outcome
+from a2a_db.db.backend import Backend
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import REPAIRS, Note
@@ -20,7 +24,6 @@ from a2a_db.records import originals
 from a2a_db.records.originals import Original
 from a2a_db.records.tables import ORIGINALS
 from a2a_db.schema.layout import Layout
-from a2a_db.session import Session
 
 
 @dataclass
@@ -28,13 +31,11 @@ class Convert(ContentJob):
     to_v10: ClassVar[bool]
     # Look only at rows that have the other format's label.
     leftovers: bool = False
+    # When the phase last moved. Checkpoints from before that say nothing about the rows now.
+    since: datetime | None = None
 
-    def settings(self, layout: Layout) -> object:
-        # Checkpoints from before the phase last moved say nothing about the rows now.
-        return (super().settings(layout), layout.state and layout.state.changed_at)
-
-    def wanted(self, layout: Layout, kind: Kind) -> ColumnElement[bool]:
-        return labelled(layout.tables[kind], v10=not self.to_v10) if self.leftovers else true()
+    def wanted(self, backend: Backend, kind: Kind, table: TableInfo) -> ColumnElement[bool]:
+        return labelled(table, v10=not self.to_v10) if self.leftovers else true()
 
 
 @dataclass
@@ -42,17 +43,19 @@ class Contract(Convert):
     name = "contract"
     to_v10 = True
     phases = (Phase.CONTRACTING, Phase.CONTRACTED)
+    # A push config table that agents share moves on with the last of them.
+    with_push_configs: bool = True
 
     def kinds(self, layout: Layout) -> list[Kind]:
-        return layout.contractible_kinds
+        return [kind for kind in layout.row_kinds if self.with_push_configs or kind is not Kind.PUSH]
 
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
         if parsed.format == V10 and not parsed.notes & REPAIRS:
             return relabel(row, V10, parsed.last_updated)
         return self.rewrite(form, row, parsed, parsed.v10, V10, exact=form.to_v03(parsed.v10) == parsed.stored)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
-        return self.set_aside(row, kind, label_for_unreadable(form, row))
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
+        return self.set_aside(row, reason, label_for_unreadable(form, row))
 
 
 @dataclass
@@ -65,10 +68,14 @@ class Rollback(Convert):
         self, session: Session, layout: Layout, rows: Sequence[Any]
     ) -> dict[tuple[str, ...], list[Original]]:
         saved: dict[tuple[str, ...], list[Original]] = {}
-        c = layout.own.originals.c
-        if ORIGINALS in layout.bookkeeping and rows and await session.rows(originals.of_agent(layout, c.id).limit(1)):
-            these = originals.of_tasks(layout, [row[0] for row in rows])
-            statement = originals.of_agent(layout).where(these, c.format == V03).order_by(c.id.desc())
+        c = layout.records.tables.originals.c
+        if (
+            ORIGINALS in layout.records.present
+            and rows
+            and await session.rows(originals.of_agent(layout.records, c.id).limit(1))
+        ):
+            these = originals.of_tasks(session.backend, layout.records, [row[0] for row in rows])
+            statement = originals.of_agent(layout.records).where(these, c.format == V03).order_by(c.id.desc())
             for original in await originals.load(session, statement):
                 saved.setdefault(original.key, []).append(original)
         return saved
@@ -82,10 +89,10 @@ class Rollback(Convert):
         exact = parsed.format == V10 and form.to_v10(row, value) == parsed.stored
         return self.rewrite(form, row, parsed, value, V03, exact=exact)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
-        if kind != Note.TOO_LARGE and form.v03_reads(row):
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
+        if reason != Note.TOO_LARGE and form.v03_reads(row):
             return Outcome(row.key, relabel(row, V03, row.last_updated) if row.label == V10 else None)
-        return self.set_aside(row, kind, row.label)
+        return self.set_aside(row, reason, row.label)
 
 
 def _undo(form: RowFormat, row: Row, parsed: Parsed, as_v03: Any, saved: Sequence[Original]) -> Change | None:

@@ -24,8 +24,8 @@ class Migrate(ContentJob):
         # A mixed row goes to 0.3, which every instance can read.
         return self.rewrite(form, row, parsed, form.to_v03(parsed.v10), V03, exact=False)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, kind: str) -> Outcome:
-        return self.set_aside(row, kind, label_for_unreadable(form, row))
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
+        return self.set_aside(row, reason, label_for_unreadable(form, row))
 
 
 def label_for_unreadable(form: RowFormat, row: Row) -> str:

@@ -43,8 +43,8 @@ class Parsed:
 
 
 class RowFormat(ABC):
-    def __init__(self, keys: Sequence[encryption.Key], zone: tzinfo) -> None:
-        self.keys = keys
+    def __init__(self, encryption_keys: Sequence[encryption.Key], zone: tzinfo) -> None:
+        self.encryption_keys = encryption_keys
         self.zone = zone
 
     def parse(self, row: Row) -> Parsed:
@@ -115,7 +115,7 @@ class TaskFormat(RowFormat):
 
 class ConfigFormat(RowFormat):
     def _parse(self, row: Row, reading: Reading) -> Parsed:
-        text, cipher = encryption.unseal(as_bytes(row.raw[0]), self.keys)
+        text, cipher = encryption.unseal(as_bytes(row.raw[0]), self.encryption_keys)
         stored = codec.loads(text)
         v10 = push_configs.to_v10(stored, row.key[0], reading)
         shapes.check_config(v10)

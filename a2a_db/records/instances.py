@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
-from a2a_db.engines.base import Backend
-from a2a_db.session import Session
+from a2a_db.db.backend import Backend
+from a2a_db.db.session import Session
 
 # Seconds between the heartbeats of a busy store, and after which a silent one no longer counts.
 BEAT_INTERVAL = 10.0

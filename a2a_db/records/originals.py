@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, false, select
+from sqlalchemy import ColumnElement, Select, delete, false, func, select, true
 
+from a2a_db.db.backend import Backend
+from a2a_db.db.database import Database
+from a2a_db.db.session import Session
 from a2a_db.errors import A2ADBError
-from a2a_db.names import Kind
+from a2a_db.names import CONTENT, Kind
+from a2a_db.records.scope import Records
 from a2a_db.records.tables import FORMAT_VERSION, ORIGINALS
-from a2a_db.schema.layout import Layout
-from a2a_db.schema.shape import CONTENT
-from a2a_db.session import Session
 
 # The other columns of a row, which are kept when it is quarantined.
 REST = {Kind.TASKS: ("context_id", "kind", "owner"), Kind.PUSH: ("owner",)}
@@ -40,36 +41,36 @@ def _task_digest(scope: str, task_id: str) -> str:
     return hashlib.sha256(f"{scope}\0{task_id}".encode()).hexdigest()[:32]
 
 
-def of_agent(layout: Layout, *columns: Any) -> Select[Any]:
+def of_agent(records: Records, *columns: Any) -> Select[Any]:
     """The originals of the agent's rows. Those of a shared push config table may be saved under any sharer."""
-    table, sharers = layout.own.originals, [agent.tasks_table for agent in layout.push_sharers]
+    table, sharers = records.tables.originals, records.push_sharers
     shared = table.c.tasks_table.in_(sharers) & table.c.config_id.is_not(None) if sharers else false()
-    return select(*columns or [table]).where((table.c.tasks_table == layout.scope) | shared)
+    return select(*columns or [table]).where((table.c.tasks_table == records.scope) | shared)
 
 
-def of_tasks(layout: Layout, task_ids: Sequence[str]) -> ColumnElement[bool]:
+def of_tasks(backend: Backend, records: Records, task_ids: Sequence[str]) -> ColumnElement[bool]:
     """Narrows `of_agent` to these tasks and their push configs."""
-    scopes = [layout.scope, *(agent.tasks_table for agent in layout.push_sharers)]
+    scopes = [records.scope, *records.push_sharers]
     digests = [_task_digest(scope, task_id) for scope in scopes for task_id in task_ids]
-    return layout.backend.among(layout.own.originals.c.task_digest, digests)
+    return backend.among(records.tables.originals.c.task_digest, digests)
 
 
-async def save(session: Session, layout: Layout, kind: Kind, originals: Sequence[Original]) -> None:
+async def save(session: Session, records: Records, kind: Kind, originals: Sequence[Original]) -> None:
     now = await session.value(select(session.backend.now()))
     columns = ["format_version", "tasks_table", "saved_at", "task_digest", "task_id", "config_id"]
     columns += ["saved_by", "reason", "format", "replaced_by", *CONTENT[kind], *REST[kind]]
     rows = [
         (
-            *(FORMAT_VERSION, layout.scope, now, _task_digest(layout.scope, o.key[0]), *(*o.key, None)[:2]),
+            *(FORMAT_VERSION, records.scope, now, _task_digest(records.scope, o.key[0]), *(*o.key, None)[:2]),
             *(o.saved_by, o.reason, o.format, o.replaced_by, *o.content, *(o.rest or [None] * len(REST[kind]))),
         )
         for o in originals
     ]
-    await session.backend.insert_rows(session, layout.bookkeeping[ORIGINALS], columns, rows)
+    await session.insert_rows(records.present[ORIGINALS], columns, rows)
 
 
 async def load(session: Session, statement: Select[Any]) -> list[Original]:
-    """Run a narrowed `of_agent(layout)`."""
+    """Run a narrowed `of_agent(records)`."""
     originals = []
     for row in await session.rows(statement):
         if row.format_version != FORMAT_VERSION:
@@ -81,5 +82,20 @@ async def load(session: Session, statement: Select[Any]) -> list[Original]:
     return originals
 
 
-async def remove(session: Session, layout: Layout, ids: Sequence[int]) -> int:
-    return await session.run(delete(layout.own.originals).where(layout.own.originals.c.id.in_(ids)))
+async def remove(session: Session, records: Records, ids: Sequence[int]) -> int:
+    return await session.run(delete(records.tables.originals).where(records.tables.originals.c.id.in_(ids)))
+
+
+async def count(
+    database: Database,
+    records: Records,
+    condition: ColumnElement[bool] | None = None,
+    *,
+    everyone: bool = False,
+) -> int:
+    if ORIGINALS not in records.present:
+        return 0
+    statement = (
+        select(func.count()).select_from(records.tables.originals) if everyone else of_agent(records, func.count())
+    )
+    return int((await database.query(statement.where(true() if condition is None else condition)))[0][0])

@@ -1,14 +1,16 @@
-"""The recorded phase of each agent."""
+"""Reading the recorded phase of each agent. Only `a2a_db.phases` writes it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Table, select, update
+from sqlalchemy import Table, select
 
+from a2a_db.db.database import Database
+from a2a_db.db.session import Session
 from a2a_db.errors import A2ADBError
 from a2a_db.names import Phase
-from a2a_db.records.tables import FORMAT_VERSION
-from a2a_db.session import Session
+from a2a_db.records.scope import Records
+from a2a_db.records.tables import FORMAT_VERSION, STATE
 
 # Seconds for which a rolling store trusts the phase that it has read.
 PHASE_CACHE = 2.0
@@ -29,12 +31,23 @@ async def read_all(session: Session, table: Table) -> list[AgentState]:
     return [AgentState(row.tasks_table, row.push_table, Phase(row.phase), row.changed_at) for row in rows]
 
 
-async def read_phase(session: Session, table: Table, tasks_table: str) -> Phase | None:
-    phase = await session.value(select(table.c.phase).where(table.c.tasks_table == tasks_table))
+async def read_phase(session: Session, records: Records) -> Phase | None:
+    table = records.tables.state
+    phase = await session.value(select(table.c.phase).where(table.c.tasks_table == records.scope))
     return None if phase is None else Phase(phase)
 
 
-async def move(session: Session, table: Table, tasks_table: str, sources: set[Phase], phase: Phase) -> bool:
-    """Record `phase` if the present one is among `sources`."""
-    statement = update(table).where(table.c.tasks_table == tasks_table, table.c.phase.in_([p.value for p in sources]))
-    return await session.run(statement.values(phase=phase.value, changed_at=session.backend.now())) > 0
+async def recorded(database: Database, records: Records) -> AgentState | None:
+    return next((agent for agent in await _agents(database, records) if agent.tasks_table == records.scope), None)
+
+
+async def sharers_on_v03(database: Database, records: Records) -> list[str]:
+    """The agents that hold back a shared push config table: it moves on with the last of them."""
+    agents = await _agents(database, records) if records.push_sharers else []
+    return [a.tasks_table for a in agents if a.tasks_table in records.push_sharers and not a.phase.writes_v10]
+
+
+async def _agents(database: Database, records: Records) -> list[AgentState]:
+    if STATE not in records.present:
+        return []
+    return await database.read(lambda session: read_all(session, records.tables.state))

@@ -4,7 +4,7 @@ from functools import cache
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
 
-from a2a_db.engines.base import Backend
+from a2a_db.db.backend import Backend
 
 FORMAT_VERSION = 1
 

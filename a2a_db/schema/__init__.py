@@ -1,1 +1,1 @@
-"""The SDK's tables: what is there (`layout`), what should be (`shape`), and the way between (`plan`)."""
+"""The SDK's tables: what is there (`layout`), what should be (`definitions`), and the way between (`plan`)."""

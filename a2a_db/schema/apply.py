@@ -1,35 +1,46 @@
 """Running a plan on a live database."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from itertools import groupby
 
-from a2a_db.database import Database
-from a2a_db.engines.base import Trouble
-from a2a_db.engines.catalog import TableInfo
-from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.db.database import Database
+from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.registry import catalog_for, ddl_for
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
+from a2a_db.db.trouble import Trouble
 from a2a_db.errors import BusyError
-from a2a_db.records.tables import NAMES
-from a2a_db.schema import plan
-from a2a_db.schema.layout import Layout, load, look
-from a2a_db.session import Session
+from a2a_db.schema.inspection import look
+from a2a_db.schema.layout import Layout
 
 log = logging.getLogger(__name__)
 Planner = Callable[[Layout, Ddl], Iterable[Step]]
+# A planner that also reads from the database, which it does under the schema lock.
+LivePlanner = Callable[[Session, Layout, Ddl], Awaitable[Iterable[Step]]]
 
 
-async def apply(database: Database, planner: Planner, *, always_lock: bool = False) -> list[str]:
+async def apply(database: Database, planner: Planner) -> list[str]:
+    """`apply_live`, for a plan that follows from the tables alone."""
+
+    async def live(session: Session, layout: Layout, ddl: Ddl) -> Iterable[Step]:
+        return planner(layout, ddl)
+
+    return await apply_live(database, live)
+
+
+async def apply_live(database: Database, planner: LivePlanner, *, always_lock: bool = False) -> list[str]:
     """Plan from a fresh look and run the steps, again after each setback. Return what this run changed.
 
     With nothing to do it takes no lock at all, unless `always_lock` asks to wait for a run in progress.
     """
-    ddl = database.backend.ddl(database.backend)
+    ddl = ddl_for(database.backend)
     changed: dict[str, None] = {}
     announced: set[str] = set()
     finished: set[tuple[str, ...]] = set()
 
     async def fresh_plan(session: Session) -> list[Step]:
-        return list(planner(await look(session, database.tables), ddl))
+        return list(await planner(session, await look(session, database.tables), ddl))
 
     def done(step: Step) -> None:
         if step.summary:
@@ -59,16 +70,8 @@ async def apply(database: Database, planner: Planner, *, always_lock: bool = Fal
 
 
 async def _blocked(database: Database, session: Session, table: TableInfo, error: Exception) -> BusyError:
-    blockers = await database.backend.catalog.long_transactions(session, table, 1)
+    blockers = await catalog_for(database.backend).long_transactions(session, table, 1)
     if blockers:
         return BusyError(f"{table.name} is held by the open transaction of {', '.join(blockers[:5])}")
     unseen = ", and this role may not see by whom" if blockers is None else ""
     return BusyError(f"{table.name} is in use ({database.describe(error)}){unseen}")
-
-
-async def with_bookkeeping(database: Database, layout: Layout) -> Layout:
-    """Add our tables if the SDK's tool did the expanding."""
-    if layout.state and all(name in layout.bookkeeping for name in NAMES):
-        return layout
-    await apply(database, plan.bookkeeping)
-    return await load(database)

@@ -4,24 +4,25 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Table
 
-from a2a_db.engines.ddl import Ddl, Step
+from a2a_db.db.ddl import Ddl, Step
 from a2a_db.errors import UsageError
 from a2a_db.formats import V10
-from a2a_db.names import PLACEHOLDER_OWNER, VERSION_TABLE, Kind, Phase
+from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, VERSION_TABLE, Kind
 from a2a_db.records import tables as own
-from a2a_db.schema import shape
+from a2a_db.schema import definitions
 from a2a_db.schema.layout import Layout
 
 _READ_WRITE = ("SELECT", "INSERT", "UPDATE", "DELETE")
 
 
-def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | None) -> Iterator[Step]:
+def additions(layout: Layout, ddl: Ddl, wanted: definitions.Additions, owner: str | None) -> Iterator[Step]:
     default = PLACEHOLDER_OWNER if owner is None else owner
-    yield from _forget_stale_phase(layout, ddl)
     for kind in Kind:
         table = layout.tables.get(kind)
-        has_rows = kind in shape.KEYS
-        full = shape.definition(layout.backend, kind, layout.schema, layout.name(kind), default if has_rows else None)
+        has_rows = kind in PRIMARY_KEYS
+        full = definitions.definition(
+            ddl.backend, kind, layout.schema, layout.name(kind), default if has_rows else None
+        )
         if table is None:
             if kind not in layout.foreign and (has_rows or kind in wanted.tables):
                 yield _create(layout, ddl, full, _READ_WRITE, f"Create table {full.name}")
@@ -36,22 +37,10 @@ def additions(layout: Layout, ddl: Ddl, wanted: shape.Additions, owner: str | No
                     raise UsageError("The owner of 0.3 rows can be changed only with an upgrade to head.")
                 yield step
         if kind in wanted.owner_indexes:
-            pattern, key = shape.OWNER_INDEXES[kind]
+            pattern, key = definitions.OWNER_INDEXES[kind]
             if not table.index_on(key):
                 name = ddl.free_index_name(table, pattern.format(table.name))
                 yield from ddl.create_index(table, name, key, f"Build index {name}")
-
-
-def _forget_stale_phase(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-    """The SDK's tool downgrades without a word to our tables, and a phase left there would steer the rolling stores."""
-    tasks = layout.tables.get(Kind.TASKS)
-    if layout.state and layout.state.phase is not Phase.EXPANDED and tasks and "protocol_version" not in tasks.columns:
-        yield Step("", (_update_state(layout, ddl, "phase", Phase.EXPANDED.value),))
-
-
-def _update_state(layout: Layout, ddl: Ddl, column: str, value: str) -> str:
-    state, scope = ddl.name(layout.own.state), ddl.literal(layout.scope)
-    return f"UPDATE {state} SET {column} = {ddl.literal(value)} WHERE tasks_table = {scope}"
 
 
 def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -> Iterator[Step]:
@@ -62,30 +51,21 @@ def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -
 
 
 def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
-    """Our own tables and the version table, the agent's rights on them, and this agent's row."""
-    for table in (*layout.own.all(), _version_table(layout)):
+    """Our own tables and the version table, and the agent's rights on them."""
+    for table in (*layout.records.tables.all(), _version_table(layout)):
         # An init container runs `current --check` as the agent.
         privileges = ("SELECT",) if table.name == VERSION_TABLE else own.AGENT_PRIVILEGES.get(table.name, ())
-        if table.name not in layout.bookkeeping:
+        if table.name not in layout.records.present:
             yield _create(layout, ddl, table, privileges, "")
-        elif ddl.may_grant(layout.bookkeeping[table.name]) and (
+        elif ddl.may_grant(layout.records.present[table.name]) and (
             grants := missing_grants(layout, ddl, table, privileges)
         ):
             yield Step("", grants)
-    state = ddl.name(layout.own.state)
-    scope, push = ddl.literal(layout.scope), ddl.literal(layout.name(Kind.PUSH))
-    now = layout.backend.now().compile(dialect=ddl.dialect, compile_kwargs={"literal_binds": True})
-    if layout.state is None:
-        values = f"{scope}, {push}, {own.FORMAT_VERSION}, '{Phase.EXPANDED.value}', {now}"
-        yield Step("", (_insert_once(state, layout.own.state.c.keys(), values, f"tasks_table = {scope}"),))
-    elif layout.state.push_table != layout.name(Kind.PUSH):
-        summary = f"Record {layout.name(Kind.PUSH)} as the push config table, in place of {layout.state.push_table}"
-        yield Step(summary, (_update_state(layout, ddl, "push_table", layout.name(Kind.PUSH)),))
 
 
 def missing_grants(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str]) -> tuple[str, ...]:
     """Grants on `table` for the other roles that write tasks, since those are the agent's."""
-    tasks, existing = layout.tables.get(Kind.TASKS), layout.bookkeeping.get(table.name)
+    tasks, existing = layout.tables.get(Kind.TASKS), layout.records.present.get(table.name)
     return tuple(
         statement
         for role, held in sorted(tasks.grants.items() if tasks else ())
@@ -100,7 +80,7 @@ def stamp(layout: Layout, ddl: Ddl, stamps: Sequence[str]) -> Iterator[Step]:
         return
     name, literals = ddl.name(_version_table(layout)), [ddl.literal(value) for value in stamps]
     statements = [
-        *(_insert_once(name, ["version_num"], value, f"version_num = {value}") for value in literals),
+        *(insert_once(name, ["version_num"], value, f"version_num = {value}") for value in literals),
         f"DELETE FROM {name}" + (f" WHERE version_num NOT IN ({', '.join(literals)})" if literals else ""),
     ]
     yield Step(f"Stamp revision {', '.join(stamps) or 'base'}", tuple(statements))
@@ -129,14 +109,14 @@ def assert_no_v10_rows(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         yield Step("Stop if any row is labelled 1.0", statements)
 
 
-def removals(layout: Layout, ddl: Ddl, unwanted: shape.Additions) -> Iterator[Step]:
+def removals(layout: Layout, ddl: Ddl, unwanted: definitions.Additions) -> Iterator[Step]:
     for kind in unwanted.tables:
         if table := layout.tables.get(kind):
             yield Step(f"Drop table {table.name}", (f"DROP TABLE {ddl.name(table)}",), table)
     for kind in layout.row_kinds:
         table = layout.tables[kind]
         if kind in unwanted.owner_indexes:
-            pattern, key = shape.OWNER_INDEXES[kind]
+            pattern, key = definitions.OWNER_INDEXES[kind]
             for index in table.indexes:
                 if index.columns == key or index.name == ddl.index_name(pattern.format(table.name)):
                     yield ddl.drop_index(table, index.name, f"Drop index {index.name}")
@@ -147,14 +127,14 @@ def removals(layout: Layout, ddl: Ddl, unwanted: shape.Additions) -> Iterator[St
 
 def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[Step]:
     """Remove this agent from our tables, and the tables themselves after the last agent."""
-    last = all(agent.tasks_table == layout.scope for agent in layout.agents)
+    last = layout.records.enrolled.keys() <= {layout.scope}
     for name in (own.RANGES, own.INSTANCES, own.ORIGINALS, own.STATE):
-        table = layout.bookkeeping.get(name)
+        table = layout.records.present.get(name)
         if table is None or (name == own.ORIGINALS and keep_originals):
             continue
         if last:
             yield Step("", (f"DROP TABLE {ddl.name(table)}",))
-        elif layout.state and name in (own.RANGES, own.STATE):
+        elif layout.scope in layout.records.enrolled and name in (own.RANGES, own.STATE):
             yield Step("", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",))
 
 
@@ -165,11 +145,11 @@ def _create(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str], s
 
 
 def _version_table(layout: Layout) -> Table:
-    existing = layout.bookkeeping.get(VERSION_TABLE)
-    return shape.version_table(existing.schema if existing else layout.schema)
+    existing = layout.records.present.get(VERSION_TABLE)
+    return definitions.version_table(existing.schema if existing else layout.schema)
 
 
-def _insert_once(table: str, columns: Sequence[str], values: str, same: str) -> str:
+def insert_once(table: str, columns: Sequence[str], values: str, same: str) -> str:
     return (
         f"INSERT INTO {table} ({', '.join(columns)})\nSELECT {values}\n"
         f"FROM (SELECT 1) one WHERE NOT EXISTS (SELECT 1 FROM {table} WHERE {same})"

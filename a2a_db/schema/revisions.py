@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 from a2a_db.errors import UsageError
-from a2a_db.schema.shape import Additions
+from a2a_db.schema.definitions import Additions
 
 BASE = "base"
 

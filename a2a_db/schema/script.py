@@ -3,15 +3,20 @@
 import logging
 from collections.abc import Callable
 
-from a2a_db import urls
-from a2a_db.database import Target, connect
-from a2a_db.engines import backend_for, backend_named
-from a2a_db.engines.catalog import ColumnInfo, IndexInfo, TableInfo
+from a2a_db.db import urls
+from a2a_db.db.backend import Backend
+from a2a_db.db.connecting import connect
+from a2a_db.db.registry import backend_for, backend_named, ddl_for
+from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
+from a2a_db.db.target import Target
 from a2a_db.errors import UnreachableError
-from a2a_db.names import VERSION_TABLE
-from a2a_db.schema import revisions, shape
+from a2a_db.names import PRIMARY_KEYS, VERSION_TABLE
+from a2a_db.records.scope import Records
+from a2a_db.records.tables import own_tables
+from a2a_db.schema import definitions, revisions
 from a2a_db.schema.apply import Planner
-from a2a_db.schema.layout import Layout, check_names, look
+from a2a_db.schema.inspection import check_names, look
+from a2a_db.schema.layout import Layout
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +28,20 @@ async def write(target: Target, revision: str, planner_for: Callable[[str], Plan
         try:
             async with connect(target) as database:
                 layout = await database.read(lambda session: look(session, target.tables))
-                return _render(target, layout, planner_for(end), f"for {ascii(database.address)[1:-1]} as it is now")
+                return _render(
+                    target,
+                    database.backend,
+                    layout,
+                    planner_for(end),
+                    f"for {ascii(database.address)[1:-1]} as it is now",
+                )
         except UnreachableError as error:
             log.warning("%s Meanwhile, the script assumes the SDK's plain tables at revision %s.", error, unseen)
     return _render_unseen(target, revisions.resolve(start or unseen), planner_for(end))
 
 
-def _render(target: Target, layout: Layout, planner: Planner, basis: str) -> str:
-    ddl = layout.backend.ddl(layout.backend)
+def _render(target: Target, backend: Backend, layout: Layout, planner: Planner, basis: str) -> str:
+    ddl = ddl_for(backend)
     steps = list(planner(layout, ddl))
     if not steps:
         return f"-- a2a-db, {basis}: nothing to do.\n"
@@ -45,21 +56,23 @@ def _render_unseen(target: Target, revision: str, planner: Planner) -> str:
     else:
         backend = backend_for(target.database.dialect)
     check_names(backend, target.tables)
-    ddl, schema = backend.ddl(backend), target.tables.schema
-    layout = Layout(backend, target.tables, schema, others={kind: [] for kind in shape.KEYS})
+    ddl, schema = ddl_for(backend), target.tables.schema
+    records = Records(own_tables(backend, schema), target.tables.tasks, target.tables.push_configs)
+    layout = Layout(target.tables, schema, {}, records, others={kind: [] for kind in PRIMARY_KEYS})
     present = revisions.between(revisions.BASE, revision)
-    for kind in (*shape.KEYS, *present.tables):
-        full = shape.definition(backend, kind, schema, layout.name(kind))
-        absent = set(shape.AT_HEAD.columns.get(kind, ())) - set(present.columns.get(kind, ()))
+    for kind in (*PRIMARY_KEYS, *present.tables):
+        full = definitions.definition(backend, kind, schema, layout.name(kind))
+        absent = set(definitions.AT_HEAD.columns.get(kind, ())) - set(present.columns.get(kind, ()))
         columns = {c.name: ColumnInfo(c.type.compile(ddl.dialect).lower()) for c in full.c if c.name not in absent}
         layout.tables[kind] = table = TableInfo(schema, full.name, columns)
         if kind in present.owner_indexes:
-            pattern, key = shape.OWNER_INDEXES[kind]
+            pattern, key = definitions.OWNER_INDEXES[kind]
             table.indexes.append(IndexInfo(ddl.index_name(pattern.format(full.name)), key))
     if revision != revisions.BASE:
-        layout.stamps, layout.bookkeeping[VERSION_TABLE] = [revision], TableInfo(schema, VERSION_TABLE)
+        layout.stamps, layout.records.present[VERSION_TABLE] = [revision], TableInfo(schema, VERSION_TABLE)
     return _render(
         target,
+        backend,
         layout,
         planner,
         f"for {backend.title} at revision {revision}, written without a look at the database",

@@ -5,8 +5,8 @@ import pytest
 from cryptography.fernet import Fernet
 
 from a2a_db import api
-from a2a_db.gates import writers
 from a2a_db.jobs.content import ContentJob
+from a2a_db.phases import writers
 
 
 @pytest.fixture

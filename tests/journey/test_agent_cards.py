@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from a2a_db import api
-from a2a_db.gates import agents
+from a2a_db.checks import agents
 from tests.journey.steps import check, contract, everything, expanded, findings, rollback
 
 CARD = "/.well-known/agent-card.json"

@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from a2a_db import api
+from a2a_db.checks import server as server_checks
 from a2a_db.commands import status as status_command
-from a2a_db.gates import diagnosis
 from tests.journey import odd_rows
 from tests.journey.steps import PUSH, check, contract, expanded, findings, migrate, problems, rollback
 from tests.support import samples, sdk
@@ -121,7 +121,7 @@ async def test_an_agent_role_that_cannot_reach_our_tables(database, server, targ
 @pytest.mark.engines("postgresql", "mysql", "mariadb")
 async def test_a_long_transaction_blocks_expand(database, target, old, monkeypatch):
     samples.fill(database, 1, old=old)
-    monkeypatch.setattr(diagnosis, "_LONG_TRANSACTION", -1)
+    monkeypatch.setattr(server_checks, "_LONG_TRANSACTION", -1)
 
     with database.open_transaction("SELECT id FROM tasks FOR UPDATE"):
         while "long-transaction" not in findings(result := await check(target)):

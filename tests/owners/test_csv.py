@@ -1,7 +1,7 @@
 import pytest
 
 from a2a_db import api
-from a2a_db.jobs import owner_csv
+from a2a_db.owners import csv_file
 from tests.support import samples
 
 sqlite_only = pytest.mark.engines("sqlite")
@@ -33,7 +33,7 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
 def test_every_form_reads_as_the_clean_one(saved, form):
-    lines = list(owner_csv.read(saved(AS_PEOPLE_SAVE_IT[form])))
+    lines = list(csv_file.read(saved(AS_PEOPLE_SAVE_IT[form])))
     assert [(line.id, line.owner) for line in lines] == [("t0", "alice"), ("t1", "Zoë")]
 
 
@@ -78,7 +78,7 @@ async def test_a_bad_file_is_refused_before_any_write(target, agent, owners, sav
 
 
 def test_a_no_break_space_is_a_space(saved):
-    [line] = owner_csv.read(saved("task_id,owner\nt0,Jane\N{NO-BREAK SPACE}Doe\n"))
+    [line] = csv_file.read(saved("task_id,owner\nt0,Jane\N{NO-BREAK SPACE}Doe\n"))
     assert line.owner == "Jane Doe"
 
 

@@ -6,7 +6,8 @@ from urllib.parse import quote
 import asyncpg
 import pytest
 
-from a2a_db import api, urls
+from a2a_db import api
+from a2a_db.db import urls
 from tests.schema.helpers import SERVERS, assert_complete, target
 from tests.support.servers.tls import write_certificates
 

@@ -1,7 +1,7 @@
 """The label that says which format a row is in."""
 
 from a2a_db.names import Kind
-from a2a_db.schema.shape import Additions
+from a2a_db.schema.definitions import Additions
 
 revision = "38ce57e08137"
 down_revision = "6419d2d130f6"

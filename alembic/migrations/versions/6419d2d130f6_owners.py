@@ -1,7 +1,7 @@
 """Owners, and the time by which their tasks are listed."""
 
 from a2a_db.names import Kind
-from a2a_db.schema.shape import Additions
+from a2a_db.schema.definitions import Additions
 
 revision = "6419d2d130f6"
 down_revision = None

@@ -1,7 +1,7 @@
 """The tables of the SDK's versioned cluster store."""
 
 from a2a_db.names import Kind
-from a2a_db.schema.shape import Additions
+from a2a_db.schema.definitions import Additions
 
 revision = "b5e3d1c8a2f7"
 down_revision = "38ce57e08137"

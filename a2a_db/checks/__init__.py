@@ -1,0 +1,1 @@
+"""Findings: what `check`, `status` and every command's preflight share. `inquiry` lists the checks."""

@@ -1,0 +1,35 @@
+"""One thing that an operator should know, with its remedy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+from a2a_db.errors import NotSafeError
+
+
+class Level(str, Enum):
+    BLOCKER = "blocker"
+    WARNING = "warning"
+    INFO = "info"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    code: str
+    message: str
+    remedy: str
+
+
+class Passing(Finding):
+    """A hindrance that ends by itself. `check` reports it, and a command waits for it up to the deadline."""
+
+
+class GateRefusedError(NotSafeError):
+    def __init__(self, findings: list[Finding], aftermath: str) -> None:
+        super().__init__("\n".join([*(f"{f.message} {f.remedy}" for f in findings), aftermath]))
+        self.findings = findings
+
+
+def blockers(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.level is Level.BLOCKER]

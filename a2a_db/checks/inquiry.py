@@ -1,0 +1,43 @@
+"""Every check. `check` and `status` print what they find, and a command stops at it before its first write."""
+
+from collections.abc import AsyncIterator, Callable
+
+from a2a_db.checks import (
+    encrypted,
+    fleet,
+    schema,
+    server,
+    user_tables,
+)
+from a2a_db.checks.findings import Finding, GateRefusedError, Passing, blockers
+from a2a_db.checks.situation import Situation
+
+Check = Callable[[Situation], AsyncIterator[Finding]]
+
+CHECKS: list[Check] = [
+    # The server and the role
+    server.privileges,
+    server.long_transactions,
+    # The SDK's tables and ours
+    schema.stamp_and_columns,
+    schema.agent_privileges,
+    schema.phase_and_guard,
+    # What users have added to them
+    user_tables.lost_by_quarantine,
+    # The running instances
+    fleet.old_sdk,
+    # The rows
+    encrypted.key,
+]
+
+
+async def find(situation: Situation) -> list[Finding]:
+    return [finding for check in CHECKS async for finding in check(situation)]
+
+
+async def require(situation: Situation) -> list[Finding]:
+    """Refuse if anything blocks the command. Otherwise return what was found."""
+    findings = await find(situation)
+    if lasting := [finding for finding in blockers(findings) if not isinstance(finding, Passing)]:
+        raise GateRefusedError(lasting, "Nothing was changed.")
+    return findings

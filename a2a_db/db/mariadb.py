@@ -1,0 +1,72 @@
+"""MariaDB: where it differs from MySQL."""
+
+from sqlalchemy import func, literal_column
+from sqlalchemy.exc import DBAPIError
+
+from a2a_db.db.backend import Expression
+from a2a_db.db.catalog import text_constant
+from a2a_db.db.mysql.backend import MySQL
+from a2a_db.db.mysql.catalog import MySQLCatalog
+from a2a_db.db.mysql.ddl import MySQLDdl
+from a2a_db.db.mysql.locks import MetadataLocks
+from a2a_db.db.mysql.session import MySQLSession
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
+from a2a_db.db.trouble import Trouble
+
+
+class MariaDBCatalog(MySQLCatalog):
+    def default_text(self, default: str | None) -> str | None:
+        text = text_constant(default)
+        return text and text.replace("\\\\", "\\")
+
+
+class NoWaitLocks(MetadataLocks):
+    """MariaDB can ask for a lock without waiting, which needs no privilege and fails no save."""
+
+    async def can_pick_moment(self, session: Session, table: TableInfo) -> bool:
+        return True
+
+    async def try_now(self, session: Session, side: Session, table: TableInfo, sql: str) -> bool:
+        try:
+            await session.raw(f"SET STATEMENT lock_wait_timeout = 0 FOR {sql}")
+        except DBAPIError as error:
+            if session.backend.trouble(error) is not Trouble.BUSY:
+                raise
+            return False
+        return True
+
+
+class MariaDBDdl(MySQLDdl):
+    locks_class = NoWaitLocks
+    script_header = (
+        "-- Run with the mariadb or mysql client, on MariaDB. Each ALTER is retried until the table is free.\n"
+        "SET NAMES utf8mb4;\nSET SESSION lock_wait_timeout = 0;"
+    )
+
+    def retry_block(self, table: TableInfo, sql: str, deadline: float) -> str:
+        return f"DELIMITER //\nBEGIN NOT ATOMIC\n{self.retry_loop(sql, deadline)}END//\nDELIMITER ;"
+
+
+class MariaDBSession(MySQLSession):
+    # If this process freezes with rows locked, the server frees them.
+    session_settings = "idle_write_transaction_timeout = 60"
+
+
+class MariaDB(MySQL):
+    name = "mariadb"
+    title = "MariaDB"
+    backup_command = "mariadb-dump --single-transaction, or a snapshot"
+    exact_collation = "utf8mb4_nopad_bin"
+
+    def json_field(self, column: Expression, key: str) -> Expression:
+        return func.json_value(column, literal_column(f"'$.{key}'"))
+
+    def json_size(self, column: Expression) -> Expression:
+        return func.length(column)
+
+
+BACKEND = MariaDB()
+SESSION = MariaDBSession
+CATALOG = MariaDBCatalog()
+DDL = MariaDBDdl

@@ -1,0 +1,120 @@
+"""MySQL: connections, types and errors."""
+
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    CursorResult,
+    DateTime,
+    LargeBinary,
+    NullPool,
+    Table,
+    case,
+    cast,
+    func,
+    literal_column,
+)
+from sqlalchemy.dialects import mysql
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.sql.dml import Insert
+from sqlalchemy.types import TypeEngine
+
+from a2a_db.db import urls
+from a2a_db.db.backend import Backend, Expression
+from a2a_db.db.mysql import tls
+from a2a_db.db.trouble import Trouble
+
+# The driver is slow on a text that needs escapes, so control characters, which JSON never holds, stand in for these.
+_ESCAPED = b"\"'\\"
+_STAND_INS = bytes.maketrans(_ESCAPED, b"\1\2\3")
+
+
+class MySQL(Backend):
+    name = "mysql"
+    title = "MySQL"
+    driver = "mysql+aiomysql"
+    backup_command = "mysqldump --single-transaction, or a snapshot"
+    exact_collation = "utf8mb4_0900_bin"
+    blanks_large_json = True
+    troubles = {  # noqa: RUF012
+        # The last four mean that someone else has just created the same thing.
+        **dict.fromkeys((1205, 1213, 1317, 1412, 3572, 1050, 1060, 1061, 1062), Trouble.BUSY),
+        **dict.fromkeys((0, 1040, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031), Trouble.DISCONNECTED),
+        **dict.fromkeys((1054, 1146), Trouble.NOT_EXPANDED),
+        **dict.fromkeys((1044, 1142, 1143, 1227), Trouble.DENIED),
+    }
+
+    def create_engine(self, url: URL, *, create: bool) -> AsyncEngine:
+        options = {name.replace("-", "_").lower(): value for name, value in urls.query(url).items()}
+        context, required = tls.take_options(options)
+        options = {"connect_timeout": "10", **options, "charset": "utf8mb4"}
+        engine = create_async_engine(
+            url.set(drivername=MySQL.driver, query=options),
+            poolclass=NullPool,
+            hide_parameters=True,
+            connect_args={"ssl": context, "program_name": "a2a-db"},
+        )
+        if required:
+            tls.insist(engine)
+        return engine
+
+    def error_code(self, error: BaseException) -> Any:
+        from_driver = type(error).__module__.partition(".")[0] in ("pymysql", "asyncmy", "sqlalchemy")
+        return error.args[0] if from_driver and error.args else None
+
+    def error_text(self, error: BaseException) -> str:
+        if isinstance(self.error_code(error), int) and len(error.args) == 2:
+            # After these words the server quotes the statement or the value.
+            text = str(error.args[1]).partition("\n")[0].partition(" near '")[0].partition(" value: '")[0]
+            return f"{text} (error {error.args[0]})"
+        return super().error_text(error)
+
+    def exact_string(self, length: int) -> TypeEngine[str]:
+        return mysql.VARCHAR(length, charset="utf8mb4", collation=self.exact_collation)
+
+    def precise_datetime(self) -> TypeEngine[Any]:
+        return mysql.DATETIME(fsp=6)
+
+    def long_binary(self) -> TypeEngine[bytes]:
+        return mysql.LONGBLOB()
+
+    def exact(self, text: Expression) -> Expression:
+        return cast(cast(text, mysql.CHAR(charset="utf8mb4")), LargeBinary)
+
+    def now(self) -> Expression:
+        return literal_column("UTC_TIMESTAMP(6)", DateTime)
+
+    def json_text(self, column: Expression) -> Expression:
+        # On MariaDB a CAST would turn a value beyond max_allowed_packet into NULL.
+        return func.convert(column.op("USING")(literal_column("binary")), type_=LargeBinary)
+
+    def json_parameter(self, text: bytes) -> str:
+        return text.translate(_STAND_INS).decode()
+
+    def json_value(self, text: Expression) -> Expression:
+        value: Expression = cast(text, LargeBinary)
+        for char in _ESCAPED:
+            value = func.replace(value, literal_column(f"x'{_STAND_INS[char]:02x}'"), literal_column(f"x'{char:02x}'"))
+        return cast(value, mysql.CHAR(charset="utf8mb4"))
+
+    def json_field(self, column: Expression, key: str) -> Expression:
+        return func.json_unquote(func.json_extract(column, literal_column(f"'$.{key}'")))
+
+    def json_size(self, column: Expression) -> Expression:
+        return func.json_storage_size(column)
+
+    def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
+        insert = mysql.insert(table).values(values)
+        replaced = {
+            name: case((allowed, insert.inserted[name]), else_=table.c[name])
+            for name in self.replaced_columns(table, values)
+        }
+        # The row count is 1 for an insert and for an unchanged row alike, so a refusal signals through the
+        # insert id. Either way the owner keeps its value.
+        signal = func.last_insert_id(literal_column("1")) == literal_column("1")
+        owner = case((allowed, table.c.owner), (signal, table.c.owner))
+        return insert.on_duplicate_key_update({**replaced, "owner": owner})
+
+    def upsert_refused(self, result: CursorResult[Any]) -> bool:
+        return result.lastrowid == 1

@@ -1,0 +1,166 @@
+"""PostgreSQL: what the system catalogs say."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, Catalog, text_constant
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
+from a2a_db.errors import A2ADBError, UsageError
+
+# reltuples is unset until a table is analysed, and the live count is lost in a crash; either may serve.
+_TABLES = f"""
+WITH RECURSIVE found AS (
+    SELECT c.oid, CAST(NULL AS oid) AS parent
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND NOT c.relispartition
+      AND n.nspname = coalesce(CAST(:schema AS text), n.nspname)
+      AND (c.relname = ANY (CAST(:names AS text[])) OR c.oid IN (
+          SELECT attrelid FROM pg_attribute WHERE attname IN {TELLTALE_COLUMNS}))
+    UNION ALL
+    SELECT i.inhrelid, i.inhparent FROM pg_inherits i JOIN found ON i.inhparent = found.oid
+    JOIN pg_class child ON child.oid = i.inhrelid AND child.relispartition
+)
+SELECT c.oid, found.parent, n.nspname, c.relname, c.relkind = 'p', pg_table_is_visible(c.oid),
+    pg_has_role(c.relowner, 'USAGE'),
+    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '{GUARD}' AND tgenabled <> 'D'),
+    CASE WHEN c.relkind = 'p' THEN 0 ELSE greatest(pg_stat_get_live_tuples(c.oid), c.reltuples, 0) END,
+    (SELECT json_agg(json_build_array(attname, format_type(atttypid, NULL), pg_get_expr(adbin, adrelid),
+            collisdeterministic IS FALSE) ORDER BY attnum)
+        FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+        LEFT JOIN pg_collation co ON co.oid = attcollation
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+    (SELECT json_agg(json_build_array(x.relname, indisvalid, x.relispartition, ARRAY(
+            SELECT attname FROM unnest(indkey) WITH ORDINALITY k(number, place)
+            JOIN pg_attribute ON attrelid = c.oid AND attnum = number ORDER BY place)))
+        FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = c.oid AND indpred IS NULL),
+    (SELECT json_agg(json_build_array(coalesce(quote_ident(rolname), 'PUBLIC'), privilege_type))
+        FROM aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) LEFT JOIN pg_roles r ON r.oid = grantee
+        WHERE rolname IS DISTINCT FROM current_user AND rolsuper IS NOT TRUE),
+    (SELECT quote_ident(rolname) FROM pg_roles r
+        WHERE r.oid = c.relowner AND NOT rolsuper AND has_schema_privilege(r.oid, n.oid, 'CREATE')
+        AND pg_has_role(r.oid, CASE WHEN CAST(current_setting('server_version_num') AS integer) < 160000
+            THEN 'MEMBER' ELSE 'SET' END))
+FROM found JOIN pg_class c ON c.oid = found.oid JOIN pg_namespace n ON n.oid = c.relnamespace
+ORDER BY n.nspname, c.relname
+"""
+
+
+class PostgreSQLCatalog(Catalog):
+    longest_name = 63
+    monitor_privilege = "pg_monitor"
+
+    async def tables(
+        self, session: Session, schema: str | None, names: Sequence[str]
+    ) -> tuple[str | None, dict[str, TableInfo], list[TableInfo]]:
+        rows = await session.rows(_TABLES, schema=schema, names=list(names))
+        infos = {row[0]: _table_info(row) for row in rows}
+        named, others = {}, []
+        for oid, parent, _, name, _, visible, *_ in rows:
+            if parent is not None:
+                siblings = infos[parent].partitions
+                assert siblings is not None
+                siblings.append(infos[oid])
+            elif name in names and (schema or visible):
+                named[name] = infos[oid]
+            else:
+                others.append(infos[oid])
+        taken = await session.rows(
+            "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE strpos(relname, 'owner') > 0"
+        )
+        for info in named.values():
+            info.taken_names = {name for home, name in taken if home == info.schema}
+            info.estimated_rows = _total_rows(info)
+        if names[0] in named:
+            return named[names[0]].schema, named, others
+        home = await session.value(
+            "SELECT nspname FROM pg_namespace WHERE nspname = coalesce(CAST(:schema AS text), current_schema())",
+            schema=schema,
+        )
+        if home is None:
+            missing = f"The schema {schema!r} does not exist" if schema else "The search_path names no schema"
+            raise A2ADBError(f"{missing}. Name the agent's schema with --schema.")
+        return home, named, others
+
+    async def long_transactions(self, session: Session, table: TableInfo, seconds: float) -> list[str] | None:
+        # A role without pg_read_all_stats sees no start time for other roles' sessions, but sees their locks.
+        rows = await session.rows(
+            """
+            SELECT DISTINCT a.pid, a.usename, a.state, extract(epoch FROM clock_timestamp() - a.xact_start)
+            FROM pg_stat_activity a LEFT JOIN pg_locks l ON l.pid = a.pid AND l.granted AND l.relation = (
+                SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                WHERE n.nspname = :schema AND c.relname = :name)
+            WHERE a.datname = current_database() AND a.pid <> pg_backend_pid()
+              AND a.backend_type IS DISTINCT FROM 'autovacuum worker'
+              AND (l.pid IS NOT NULL OR a.backend_xmin IS NOT NULL)
+            ORDER BY 4 DESC NULLS LAST
+            """,
+            schema=table.schema,
+            name=table.name,
+        )
+        seen = [
+            f"pid {pid} of {user} ({state}, {age:.0f} s)" for pid, user, state, age in rows if (age or 0) >= seconds
+        ]
+        unseen = [f"pid {pid} of {user} (age not visible)" for pid, user, _, age in rows if age is None]
+        return seen or (unseen if seconds <= 1 else None if unseen else [])
+
+    async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
+        [(role, schema, owner, may_create)] = await session.rows(
+            """
+            SELECT quote_ident(current_user), quote_ident(n.nspname), CAST(CAST(c.relowner AS regrole) AS text),
+                has_schema_privilege(n.oid, 'CREATE') AND has_schema_privilege(n.oid, 'USAGE')
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE n.nspname = :schema AND c.relname = :name
+            """,
+            schema=table.schema,
+            name=table.name,
+        )
+        missing = [] if "owned" in table.traits else [f"GRANT {owner} TO {role}"]
+        return missing if may_create else [*missing, f"GRANT USAGE, CREATE ON SCHEMA {schema} TO {role}"]
+
+    async def sample_keys(self, session: Session, table: TableInfo, key: str, rows: int) -> list[Any]:
+        percent = min(100.0, 100.0 * rows / max(table.estimated_rows, 1))
+        sample = f"SELECT {session.quote(key)} FROM {session.quote(table)} TABLESAMPLE SYSTEM ({percent:f})"
+        return [row[0] for row in await session.rows(f"{sample} LIMIT {rows * 2}")]
+
+    async def replica_lag(self, session: Session, *, on_replica: bool) -> float:
+        if on_replica:
+            [(standby, streaming, replayed, lag)] = await session.rows(
+                "SELECT pg_is_in_recovery(), EXISTS (SELECT FROM pg_stat_wal_receiver),"
+                " pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn(),"
+                " extract(epoch FROM clock_timestamp() - pg_last_xact_replay_timestamp())"
+            )
+            if not standby:
+                raise UsageError("A --replica-url leads to a server that is not a standby.")
+            return 0.0 if streaming and replayed else math.inf if lag is None or not streaming else float(lag)
+        rows = await session.rows(
+            "SELECT state IS NULL, replay_lsn >= sent_lsn, extract(epoch FROM replay_lag)"
+            " FROM pg_stat_replication WHERE state IS DISTINCT FROM 'backup'"
+        )
+        if any(hidden for hidden, _, _ in rows):
+            raise A2ADBError("This role may not see replica lag. Grant it pg_monitor, or give --replica-url.")
+        if not rows:
+            return math.inf
+        return max(0.0 if caught_up else float(lag or 0) for _, caught_up, lag in rows)
+
+
+def _table_info(row: Sequence[Any]) -> TableInfo:
+    _, _, schema, name, partitioned, _, owned, guarded, estimate, columns, indexes, grants, owner = row
+    info = TableInfo(
+        schema, name, guarded=guarded, owner=owner, estimated_rows=int(estimate), partitions=[] if partitioned else None
+    )
+    for column, type_name, default, loose in columns or ():
+        info.columns[column] = ColumnInfo(type_name, text_constant(default), None, loose or type_name == "citext")
+    for index, valid, attached, key in indexes or ():
+        info.indexes.append(IndexInfo(index, tuple(key), valid, attached))
+    for role, privilege in grants or ():
+        info.grants.setdefault(role, set()).add(privilege)
+    if owned:
+        info.traits.add("owned")
+    return info
+
+
+def _total_rows(table: TableInfo) -> int:
+    return table.estimated_rows + sum(map(_total_rows, table.partitions or ()))

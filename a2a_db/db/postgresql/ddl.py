@@ -1,0 +1,211 @@
+"""PostgreSQL: online schema changes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from sqlalchemy import Table
+
+from a2a_db.db.catalog import GUARD, GUARD_MESSAGE
+from a2a_db.db.database import Database
+from a2a_db.db.ddl import Ddl, Done, Step, terminated, wait_for_turn
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
+from a2a_db.errors import A2ADBError
+
+log = logging.getLogger(__name__)
+
+LOCK_TIMEOUT = "50ms"
+_ADVISORY_KEY = int.from_bytes(b"a2a-db", "big")
+
+
+class PostgreSQLDdl(Ddl):
+    longest_index_name = 63
+
+    def literal(self, text: str) -> str:
+        return "E" + super().literal(text.replace("\\", "\\\\")) if "\\" in text else super().literal(text)
+
+    def grant(self, table: Table, privileges: Sequence[str], role: str) -> tuple[str, ...]:
+        statements = super().grant(table, privileges, role)
+        if (serial := table.autoincrement_column) is None:
+            return statements
+        return (
+            *statements,
+            f"GRANT USAGE ON SEQUENCE {self.name(table, f'{table.name}_{serial.name}_seq')} TO {role}",
+        )
+
+    def may_grant(self, table: TableInfo | None) -> bool:
+        return table is None or "owned" in table.traits
+
+    def add_columns(self, table: TableInfo, definitions: Sequence[str], summary: str) -> Step:
+        clauses = ", ".join(f"ADD COLUMN IF NOT EXISTS {definition}" for definition in definitions)
+        return Step(summary, (f"ALTER TABLE {self.name(table)} {clauses}",), table)
+
+    def drop_columns(self, table: TableInfo, names: Sequence[str], summary: str) -> Step:
+        clauses = ", ".join(f"DROP COLUMN IF EXISTS {self.quote(name)}" for name in names)
+        return Step(summary, (f"ALTER TABLE {self.name(table)} {clauses}",), table)
+
+    def create_index(self, table: TableInfo, name: str, columns: Sequence[str], summary: str) -> list[Step]:
+        index, key = self.name(table, name), f"{self.name(table)} ({self.column_list(columns)})"
+        if table.partitions is None:
+            # A build that was cut short leaves an invalid index, which IF NOT EXISTS would accept.
+            drop = f"DROP INDEX CONCURRENTLY IF EXISTS {index}"
+            invalid = any(found.name == name and not found.valid for found in table.indexes)
+            create = f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {self.quote(name)} ON {key}"
+            repair = (
+                f"SELECT {self.literal(drop)} FROM pg_index\n"
+                f"WHERE indexrelid = to_regclass({self.literal(index)}) AND NOT indisvalid \\gexec"
+            )
+            return [Step(summary, (drop, create) if invalid else (create,), table, True, repair)]
+
+        # A partitioned table has no concurrent build. Its index turns valid when every partition's is attached.
+        steps = [Step(summary, (f"CREATE INDEX IF NOT EXISTS {self.quote(name)} ON ONLY {key}",), table)]
+        for partition in table.partitions:
+            found = partition.index_on(columns)
+            child = found.name if found else self.index_name(f"{partition.name}_{'_'.join(columns)}_idx")
+            if found is None:
+                steps += self.create_index(partition, child, columns, "")
+            if found is None or not found.attached:
+                steps.append(
+                    Step(
+                        "",
+                        (f"ALTER INDEX {index} ATTACH PARTITION {self.name(partition, child)}",),
+                        partition,
+                    )
+                )
+        return steps
+
+    def drop_index(self, table: TableInfo, name: str, summary: str) -> Step:
+        return Step(summary, (f"DROP INDEX IF EXISTS {self.name(table, name)}",), table)
+
+    def set_default_owner(self, table: TableInfo, owner: str) -> tuple[str, ...]:
+        return (f"ALTER TABLE {self.name(table)} ALTER COLUMN owner SET DEFAULT {self.literal(owner)}",)
+
+    def add_guard(self, table: TableInfo) -> tuple[str, ...]:
+        # A trigger, because a CHECK violation would copy the row into the server's log.
+        body = f"BEGIN RAISE not_null_violation USING MESSAGE = {self.literal(GUARD_MESSAGE)}; END"
+        return (
+            f"CREATE OR REPLACE FUNCTION {self._guard_function(table)} RETURNS trigger LANGUAGE plpgsql AS $${body}$$",
+            *self.hand_over("FUNCTION", self._guard_function(table), table),
+            f"DROP TRIGGER IF EXISTS {GUARD} ON {self.name(table)}",
+            f"CREATE TRIGGER {GUARD} BEFORE INSERT ON {self.name(table)} FOR EACH ROW"
+            f" WHEN (NEW.protocol_version IS NULL) EXECUTE FUNCTION {self._guard_function(table)}",
+        )
+
+    def drop_guard(self, table: TableInfo) -> tuple[str, ...]:
+        return (
+            f"DROP TRIGGER IF EXISTS {GUARD} ON {self.name(table)}",
+            f"DROP FUNCTION IF EXISTS {self._guard_function(table)}",
+        )
+
+    def _guard_function(self, table: TableInfo) -> str:
+        return self.name(table, self.index_name(f"{GUARD}_{table.name}")) + "()"
+
+    @asynccontextmanager
+    async def exclusive(self, database: Database, session: Session) -> AsyncIterator[None]:
+        # Only a transaction's lock holds behind a pooler. It is polled, because a session that waits for it
+        # has a snapshot, and would deadlock with the holder's concurrent build.
+        async with database.side_session() as side:
+
+            async def try_lock() -> bool:
+                await side.raw("BEGIN ISOLATION LEVEL READ COMMITTED")
+                [(locked,)] = await side.raw(f"SELECT pg_try_advisory_xact_lock({_ADVISORY_KEY})")
+                await side.raw("SET LOCAL idle_in_transaction_session_timeout = 0" if locked else "ROLLBACK")
+                return bool(locked)
+
+            try:
+                await wait_for_turn(try_lock)
+                self._side = side
+                yield
+            finally:
+                with suppress(Exception):
+                    await side.raw("ROLLBACK")
+
+    async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
+        for step in steps:
+            if step.builds:
+                await self._build(database, session, step)
+            else:
+                async with session.transaction():
+                    await session.change(self._with_short_waits(step))
+            done(step)
+
+    def _with_short_waits(self, step: Step) -> list[str]:
+        if step.table is None:
+            return list(step.statements)
+        return [
+            # This lock holds up no traffic, so it may wait long enough for autovacuum to give way.
+            "SET LOCAL lock_timeout = '2s'",
+            f"LOCK TABLE {self.name(step.table)} IN SHARE UPDATE EXCLUSIVE MODE",
+            f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'",
+            *step.statements,
+        ]
+
+    async def _build(self, database: Database, session: Session, step: Step) -> None:
+        """A concurrent build blocks nobody, so it may take any time, but wait only up to the deadline."""
+        driver = (await session.connection.get_raw_connection()).driver_connection
+        # A pooler reports a process id of its own. Behind one, SET would leak to other clients.
+        [(pid, statement, lock)] = await session.raw(
+            "SELECT pg_backend_pid(), current_setting('statement_timeout'), current_setting('lock_timeout')"
+        )
+        direct = hasattr(driver, "get_server_pid") and driver is not None and driver.get_server_pid() == pid
+        if direct:
+            await session.change(["SET statement_timeout = 0", "SET lock_timeout = 0"])
+        build = asyncio.ensure_future(session.change(step.statements))
+        try:
+            await self._watch(database, build, step)
+            await build
+        finally:
+            build.cancel()
+            await asyncio.wait([build])
+            if direct:
+                with suppress(Exception):
+                    await session.change([f"SET statement_timeout = '{statement}'", f"SET lock_timeout = '{lock}'"])
+
+    async def _watch(self, database: Database, build: asyncio.Future[None], step: Step) -> None:
+        moving = reported = time.monotonic()
+        while not (await asyncio.wait([build], timeout=0.25))[0]:
+            await self._side.raw("SELECT pg_stat_clear_snapshot()")
+            blockers = await self._side.value(
+                "SELECT array_to_string(pg_blocking_pids(pid), ', ') FROM pg_stat_activity"
+                " WHERE datname = current_database() AND state = 'active' AND query LIKE '% INDEX CONCURRENTLY %'"
+                " AND pid <> pg_backend_pid() AND wait_event_type = 'Lock'"
+            )
+            # A statement with results keeps its snapshot until the next one, and the build would wait for it.
+            await self._side.raw("SET LOCAL lock_timeout = 0")
+            now = time.monotonic()
+            if not blockers:
+                moving = reported = now
+            elif now - moving > database.target.deadline:
+                raise A2ADBError(
+                    f"Gave up after {database.target.deadline:g} s: the index build waits for the transaction of "
+                    f"pid {blockers}. Run again when that has ended, or with a longer --deadline."
+                )
+            elif now - reported > 5:
+                reported = now
+                log.info("The index build waits for the transaction of pid %s. Traffic is not held up.", blockers)
+
+    def script(self, steps: Sequence[Step], deadline: float) -> list[str]:
+        blocks = ["-- Run with psql, outside any transaction.\n\\set ON_ERROR_STOP on"]
+        for step in steps:
+            if step.builds:
+                blocks.append(f"{step.script_first}\n{step.statements[-1]};")
+            elif step.table is None:
+                blocks.append(terminated(["BEGIN", *step.statements, "COMMIT"]))
+            else:
+                blocks.append(self._retry_block(step, deadline))
+        return blocks
+
+    def _retry_block(self, step: Step, deadline: float) -> str:
+        body = terminated(self._with_short_waits(step), " " * 6)
+        tag = "$retry$"
+        while tag in body:
+            tag = f"{tag[:-1]}_$"
+        return (
+            f"DO {tag} BEGIN\n  LOOP\n    BEGIN\n{body}\n      RETURN;\n"
+            "    EXCEPTION WHEN lock_not_available THEN\n"
+            f"      IF clock_timestamp() > now() + interval '{deadline:g} s' THEN RAISE; END IF;\n"
+            f"    END;\n    PERFORM pg_sleep(0.5);\n  END LOOP;\nEND {tag};"
+        )

@@ -1,3 +1,0 @@
-from a2a_db.engines.mysql.backend import MySQL
-
-BACKEND = MySQL()

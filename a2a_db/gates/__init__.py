@@ -1,1 +1,0 @@
-"""The evidence on which a step is called safe, or refused."""

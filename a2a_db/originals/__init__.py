@@ -1,0 +1,1 @@
+"""Putting saved originals and quarantined rows back."""

@@ -1,0 +1,1 @@
+"""Who may see a row, and giving old rows their owners."""
