@@ -14,10 +14,11 @@ from a2a_db.commands.status import status
 from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, NotSafeError, UsageError
 from a2a_db.names import Tables
-from a2a_db.options import BatchOptions, GateOptions
+from a2a_db.options import AgentAccess, BatchOptions, GateOptions
 
 __all__ = [
     "A2ADBError",
+    "AgentAccess",
     "BatchOptions",
     "GateOptions",
     "GateRefusedError",

@@ -1,6 +1,6 @@
 """Options of the commands that work through rows. Importing this loads no database library."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timezone, tzinfo
 
@@ -25,6 +25,15 @@ class BatchOptions:
 
 
 @dataclass(frozen=True)
+class AgentAccess:
+    """How to reach the agents that a gate asks: a login, a private authority, and a card at a path of its own."""
+
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    ca_file: str | None = None
+    card_path: str | None = None
+
+
+@dataclass(frozen=True)
 class GateOptions:
     """What to make sure of before writers are switched. `confirm` is asked the question that `yes` skips."""
 
@@ -32,3 +41,4 @@ class GateOptions:
     agents: Sequence[str] = field(default=(), repr=False)
     yes: bool = False
     confirm: Callable[[str], bool] | None = None
+    access: AgentAccess = field(default_factory=AgentAccess)

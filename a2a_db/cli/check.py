@@ -34,7 +34,8 @@ def check(step: str | None, quiet_period: float, agents: list[str], **batch: Any
     from a2a_db.commands.check import check
 
     batch_options = BatchOptions(progress=progress.show, **batch)
-    running.run(partial(check, step=step, options=batch_options, gate=GateOptions(quiet_period, agents)), _show)
+    gate = GateOptions(quiet_period, agents, access=flags.agent_access())
+    running.run(partial(check, step=step, options=batch_options, gate=gate), _show)
 
 
 def _show(result: Check) -> None:

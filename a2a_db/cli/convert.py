@@ -73,6 +73,7 @@ def rollback(**arguments: Any) -> None:
 
 
 def _run(command: Any, quiet_period: float, agents: list[str], yes: bool, quarantine: bool, **batch: Any) -> None:
-    gate = GateOptions(quiet_period, agents, yes, running.confirm if sys.stdin and sys.stdin.isatty() else None)
+    confirm = running.confirm if sys.stdin and sys.stdin.isatty() else None
+    gate = GateOptions(quiet_period, agents, yes, confirm, flags.agent_access())
     batch_options = BatchOptions(progress=progress.show, **batch)
     running.run(partial(command, options=batch_options, gate=gate, quarantine=quarantine), output.rows_result)

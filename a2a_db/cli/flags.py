@@ -12,9 +12,11 @@ import click
 from click.core import ParameterSource
 
 from a2a_db.names import DEADLINE, PUSH_TABLE, QUIET_PERIOD, TASKS_TABLE
+from a2a_db.options import AgentAccess
 
 F = TypeVar("F", bound=Callable[..., Any])
 KEY_VARIABLE = "A2A_DB_ENCRYPTION_KEY"
+HEADERS_VARIABLE = "A2A_DB_AGENT_HEADERS"
 
 
 def _number(text: str | float) -> float:
@@ -42,6 +44,16 @@ def given() -> dict[str, Any]:
         if all(parameter.name != name for parameter in context.command.params):
             raise click.UsageError(f"{flag} does not apply to `{context.command_path}`.")
     return {name: value for name, (_, value) in values.items()}
+
+
+def agent_access() -> AgentAccess:
+    values = given()
+    lines = values.get("headers") or os.environ.get(HEADERS_VARIABLE, "").splitlines()
+    pairs = [line.partition(":") for line in lines if line.strip()]
+    if not all(colon for _, colon, _ in pairs):
+        raise click.UsageError("A header must be written as `Name: value`.")
+    headers = {name.strip(): value.strip() for name, _, value in pairs}
+    return AgentAccess(headers, values.get("ca_file"), values.get("card_path"))
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
@@ -169,6 +181,15 @@ gating = together(
         "agents",
         multiple=True,
         metavar="URL",
-        help="Ask every address of this agent for its card. Repeatable.",
+        help="Ask every address of this agent which release it runs. Repeatable.",
     ),
+    movable(
+        "--header",
+        "headers",
+        multiple=True,
+        metavar="'NAME: VALUE'",
+        help=f"Send this to each agent. Repeatable. Default: ${HEADERS_VARIABLE}, one to a line.",
+    ),
+    movable("--ca-file", metavar="FILE", help="Also trust this authority for the agents' certificates."),
+    movable("--card-path", metavar="PATH", help="Where the agents serve their card. Default: the usual paths."),
 )

@@ -107,7 +107,7 @@ async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[F
 
 
 async def _of_writers(database: Database, layout: Layout, gate: GateOptions, backwards: bool) -> list[Finding]:
-    findings = [f for f in await agents.ask(gate.agents) if not (backwards and f.code == agents.OLD_CARD)]
+    findings = [f for f in await agents.ask(gate.agents, gate.access) if not (backwards and f.code == agents.OLD_CARD)]
     kinds, label = (layout.row_kinds, V10) if backwards else (await contractible_kinds(database, layout), V03)
     async with watching(database, layout, kinds, v10=backwards) as watch:
         _, during = await writers.observe(watch, gate.quiet_period, f"writes in the {label} format")

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from a2a_db.batch import runner
 from a2a_db.checks import agents, inquiry
-from a2a_db.checks.findings import Finding, GateRefusedError
+from a2a_db.checks.findings import Finding, GateRefusedError, blockers
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import switching
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
@@ -89,7 +89,7 @@ class _Contraction:
     async def pass_gates(self) -> None:
         database, quiet, kinds = self.database, self.gate.quiet_period, self.job.kinds(self.layout)
         switching.announce_backup(database)
-        await self._refuse_if(await agents.ask(self.gate.agents))
+        await self._refuse_if(blockers(await agents.ask(self.gate.agents, self.gate.access)))
         async with watching(database, self.layout, kinds, v10=False) as watch:
             _, during = await writers.observe(watch, quiet, "writes from 0.3")
             await self._refuse_if(writers.old_writer(during.by_v03))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from a2a_db.batch import runner
 from a2a_db.checks import agents, inquiry
-from a2a_db.checks.findings import Finding, GateRefusedError
+from a2a_db.checks.findings import Finding, GateRefusedError, blockers
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import switching
 from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
@@ -77,7 +77,9 @@ async def _roll_back(
 ) -> tuple[Layout, runner.Run, list[str]]:
     switching.announce_backup(database)
     # An instance that is already on 0.3 is a reason to hurry, not to refuse.
-    if silent := [finding for finding in await agents.ask(gate.agents) if finding.code != agents.OLD_CARD]:
+    if silent := [
+        finding for finding in blockers(await agents.ask(gate.agents, gate.access)) if finding.code != agents.OLD_CARD
+    ]:
         raise GateRefusedError(silent, "Nothing was changed.")
     before = await current_phase(database, layout) or Phase.EXPANDED
     if before is not Phase.ROLLING_BACK:

@@ -7,6 +7,7 @@ from cryptography.fernet import Fernet
 from a2a_db import api
 from a2a_db.jobs.content import ContentJob
 from a2a_db.phases import writers
+from tests.support.agents import old_agents, serve  # noqa: F401
 
 
 @pytest.fixture
