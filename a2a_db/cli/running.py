@@ -58,7 +58,8 @@ def _target(given: dict[str, Any]) -> Target:
         given.get("push_table", PUSH_TABLE),
         given.get("schema") or None,
     )
-    return Target(url, tables, given.get("deadline", DEADLINE), not given.get("no_lock_queue"))
+    queue, replication_ready = not given.get("no_lock_queue"), bool(given.get("replication_ready"))
+    return Target(url, tables, given.get("deadline", DEADLINE), queue, replication_ready)
 
 
 async def _until_signalled(command: Callable[[Target], Awaitable[T]], target: Target) -> T:

@@ -1,7 +1,8 @@
 """How to connect to an engine, and how it spells types, expressions and errors. Nothing here runs a statement."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,8 @@ from a2a_db.db.table_info import TableInfo
 from a2a_db.db.trouble import Trouble
 
 Expression = ColumnElement[Any]
+# The pending rollback is SQLAlchemy's answer on a connection that it already knows to be lost.
+_LOST = (OSError, asyncio.TimeoutError, PendingRollbackError)
 
 
 class Backend(ABC):
@@ -23,7 +26,7 @@ class Backend(ABC):
     title: str
     driver: str
     backup_command: str
-    troubles: dict[Any, Trouble]
+    troubles: Mapping[Any, Trouble]
 
     # Rows that one read-only statement may cover.
     scan_rows = 1_000_000
@@ -70,8 +73,7 @@ class Backend(ABC):
         return str(error).partition("\n")[0]
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        # The pending rollback is SQLAlchemy's answer on a connection that it already knows to be lost.
-        if getattr(error, "connection_invalidated", False) or isinstance(error, OSError | PendingRollbackError):
+        if getattr(error, "connection_invalidated", False) or isinstance(error, _LOST):
             return Trouble.DISCONNECTED
         return self.troubles.get(self.error_code(getattr(error, "orig", None) or error))
 

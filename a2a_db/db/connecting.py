@@ -35,7 +35,7 @@ async def connect(target: Target, *, create: bool = False) -> AsyncIterator[Data
     except (SQLAlchemyError, BusyError, OSError) as error:
         raise _translated(database, error).with_traceback(error.__traceback__) from None
     except Exception as error:
-        if database.trouble(error) is None:
+        if database.trouble(error) is None and database.backend.error_code(error) is None:
             raise
         raise _translated(database, error).with_traceback(error.__traceback__) from None
     finally:
@@ -51,6 +51,8 @@ def _translated(database: Database, error: BaseException) -> A2ADBError:
         return A2ADBError(f"{gave_up}: {cause}. Run again when that has ended, or with a longer --deadline.")
     if trouble is Trouble.DISCONNECTED:
         return UnreachableError(f"{gave_up} without {database.address}: {cause}. Run again to resume.")
+    if trouble is Trouble.READ_ONLY:
+        return A2ADBError(f"{gave_up}: {database.address} is read-only ({cause}). Run again on the primary to resume.")
     if trouble is Trouble.DENIED:
         return A2ADBError(f"{database.address} refused: {cause}. `a2a-db check` names the missing grants.")
     return A2ADBError(f"{database.address} reported: {cause}. Mend that and run again; it is safe to.")

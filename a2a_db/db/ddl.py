@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -18,6 +19,7 @@ from a2a_db.db.catalog import Catalog
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
+from a2a_db.errors import A2ADBError
 
 log = logging.getLogger(__name__)
 
@@ -141,11 +143,21 @@ def terminated(statements: Sequence[str], indent: str = "") -> str:
     return "\n".join(f"{indent}{statement};" for statement in statements)
 
 
-async def wait_for_turn(try_lock: Callable[[], Awaitable[bool]]) -> None:
-    """Poll without a deadline: the run that holds the lock has its own, and may be building a large index."""
+async def wait_for_turn(
+    database: Database, try_lock: Callable[[], Awaitable[bool]], holder: Callable[[], Awaitable[str]]
+) -> None:
+    """A run that is at work has its own deadline, and may be building a large index. Only a silent one meets ours."""
+    heard = time.monotonic()
     for attempt in count(1):
         if await try_lock():
             return
-        if attempt % 100 == 20:
-            log.info("Waiting for another run of a2a-db to finish changing the schema.")
+        if attempt % 100 == 10:
+            log.info("Waiting for another run of a2a-db (%s) to finish changing the schema.", await holder())
+        if attempt < 10 or not (silent := await database.clear_the_way()):
+            heard = time.monotonic()
+        elif time.monotonic() - heard > database.target.deadline:
+            raise A2ADBError(
+                f"Gave up after {database.target.deadline:g} s: another run of a2a-db ({', '.join(silent)}) holds the "
+                "schema and has gone silent. End that session, or run again with a longer --deadline."
+            )
         await asyncio.sleep(0.1)

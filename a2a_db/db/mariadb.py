@@ -24,12 +24,12 @@ class MariaDBCatalog(MySQLCatalog):
 class NoWaitLocks(MetadataLocks):
     """MariaDB can ask for a lock without waiting, which needs no privilege and fails no save."""
 
-    async def can_pick_moment(self, session: Session, table: TableInfo) -> bool:
+    async def can_pick_moment(self, session: MySQLSession, table: TableInfo) -> bool:
         return True
 
-    async def try_now(self, session: Session, side: Session, table: TableInfo, sql: str) -> bool:
+    async def try_now(self, session: MySQLSession, side: Session, table: TableInfo, sql: str) -> bool:
         try:
-            await session.raw(f"SET STATEMENT lock_wait_timeout = 0 FOR {sql}")
+            await session.packet(f"SET STATEMENT lock_wait_timeout = 0 FOR {sql}")
         except DBAPIError as error:
             if session.backend.trouble(error) is not Trouble.BUSY:
                 raise
@@ -39,6 +39,8 @@ class NoWaitLocks(MetadataLocks):
 
 class MariaDBDdl(MySQLDdl):
     locks_class = NoWaitLocks
+    # An online build that finds the table busy gives up, and fails no save.
+    most_rows_under_lock = 0
     script_header = (
         "-- Run with the mariadb or mysql client, on MariaDB. Each ALTER is retried until the table is free.\n"
         "SET NAMES utf8mb4;\nSET SESSION lock_wait_timeout = 0;"
@@ -49,8 +51,7 @@ class MariaDBDdl(MySQLDdl):
 
 
 class MariaDBSession(MySQLSession):
-    # If this process freezes with rows locked, the server frees them.
-    session_settings = "idle_write_transaction_timeout = 60"
+    session_settings = "max_statement_time = 0"
 
 
 class MariaDB(MySQL):

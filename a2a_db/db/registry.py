@@ -56,7 +56,7 @@ def ddl_for(backend: Backend) -> Ddl:
 async def open_session(engine: AsyncEngine) -> Session:
     connection = await engine.connect()
     backend = backend_for(connection.dialect)
-    session = _parts(backend.name).SESSION(connection, backend)
+    session = _parts(backend.name).SESSION(connection, backend, lambda: open_session(engine))
     try:
         await connection.execution_options(isolation_level="AUTOCOMMIT")
         await session.prepare()

@@ -6,5 +6,6 @@ from enum import Enum, auto
 class Trouble(Enum):
     BUSY = auto()
     DISCONNECTED = auto()
+    READ_ONLY = auto()
     NOT_EXPANDED = auto()
     DENIED = auto()

@@ -8,7 +8,6 @@ from sqlalchemy import (
     CursorResult,
     DateTime,
     LargeBinary,
-    NullPool,
     Table,
     case,
     cast,
@@ -16,14 +15,12 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlalchemy.dialects import mysql
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.sql.dml import Insert
 from sqlalchemy.types import TypeEngine
 
-from a2a_db.db import urls
 from a2a_db.db.backend import Backend, Expression
-from a2a_db.db.mysql import tls
-from a2a_db.db.trouble import Trouble
+from a2a_db.db.mysql import codes
 
 # The driver is slow on a text that needs escapes, so control characters, which JSON never holds, stand in for these.
 _ESCAPED = b"\"'\\"
@@ -37,27 +34,13 @@ class MySQL(Backend):
     backup_command = "mysqldump --single-transaction, or a snapshot"
     exact_collation = "utf8mb4_0900_bin"
     blanks_large_json = True
-    troubles = {  # noqa: RUF012
-        # The last four mean that someone else has just created the same thing.
-        **dict.fromkeys((1205, 1213, 1317, 1412, 3572, 1050, 1060, 1061, 1062), Trouble.BUSY),
-        **dict.fromkeys((0, 1040, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031), Trouble.DISCONNECTED),
-        **dict.fromkeys((1054, 1146), Trouble.NOT_EXPANDED),
-        **dict.fromkeys((1044, 1142, 1143, 1227), Trouble.DENIED),
-    }
+    troubles = codes.TROUBLES
 
     def create_engine(self, url: URL, *, create: bool) -> AsyncEngine:
-        options = {name.replace("-", "_").lower(): value for name, value in urls.query(url).items()}
-        context, required = tls.take_options(options)
-        options = {"connect_timeout": "10", **options, "charset": "utf8mb4"}
-        engine = create_async_engine(
-            url.set(drivername=MySQL.driver, query=options),
-            poolclass=NullPool,
-            hide_parameters=True,
-            connect_args={"ssl": context, "program_name": "a2a-db"},
-        )
-        if required:
-            tls.insist(engine)
-        return engine
+        # The agent's side uses this module too, and may have another driver.
+        from a2a_db.db.mysql import connector
+
+        return connector.create_engine(url, self.driver)
 
     def error_code(self, error: BaseException) -> Any:
         from_driver = type(error).__module__.partition(".")[0] in ("pymysql", "asyncmy", "sqlalchemy")

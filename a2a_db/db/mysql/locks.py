@@ -12,8 +12,11 @@ from contextlib import suppress
 
 from sqlalchemy.exc import DBAPIError
 
+from a2a_db.db import silence
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl
+from a2a_db.db.mysql.codes import Code
+from a2a_db.db.mysql.session import MySQLSession
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.trouble import Trouble
@@ -25,7 +28,6 @@ log = logging.getLogger(__name__)
 PATIENCE = 15.0
 QUEUE_INTERVAL = 5.0
 _LONGEST_WAIT = 0.06
-_SUBQUERY_RETURNS_ROWS = 1242
 
 
 def holders(ddl: Ddl, table: TableInfo) -> str:
@@ -42,8 +44,8 @@ class MetadataLocks:
         self._queued_at = -QUEUE_INTERVAL
         self._warned = False
 
-    async def run(self, database: Database, session: Session, table: TableInfo, sql: str) -> None:
-        """Run a statement that needs the lock on `table`, or raise an error that is worth a retry."""
+    async def run(self, database: Database, session: MySQLSession, table: TableInfo, sql: str) -> None:
+        """Run statements that need the lock on `table`, or raise an error that is worth a retry."""
         log.debug("%s", sql)
         async with database.side_session() as side:
             careful = await self.can_pick_moment(session, table)
@@ -58,7 +60,7 @@ class MetadataLocks:
                     raise BusyError("the table was never free")
         return None
 
-    async def can_pick_moment(self, session: Session, table: TableInfo) -> bool:
+    async def can_pick_moment(self, session: MySQLSession, table: TableInfo) -> bool:
         try:
             # This query holds a lock itself, so no rows means that the instrument is off.
             return bool(await session.raw("SELECT 1 FROM performance_schema.metadata_locks LIMIT 1"))
@@ -67,13 +69,13 @@ class MetadataLocks:
                 raise
             return False
 
-    async def try_now(self, session: Session, side: Session, table: TableInfo, sql: str) -> bool:
+    async def try_now(self, session: MySQLSession, side: Session, table: TableInfo, sql: str) -> bool:
         # Both statements go in one packet. The first fails if anyone holds the lock, which skips the second.
         gate = f"DO (SELECT 1 UNION ALL SELECT 1 FROM {holders(self.ddl, table)})"
         try:
             await self._watched(session, side, f"{gate}; {sql}")
         except DBAPIError as error:
-            if error.orig is None or session.backend.error_code(error.orig) != _SUBQUERY_RETURNS_ROWS:
+            if error.orig is None or session.backend.error_code(error.orig) != Code.SUBQUERY_RETURNS_ROWS:
                 raise
             return False
         return True
@@ -86,7 +88,7 @@ class MetadataLocks:
             and not await self.ddl.catalog.long_transactions(side, table, 1)
         )
 
-    async def _queue(self, session: Session, side: Session, sql: str) -> None:
+    async def _queue(self, session: MySQLSession, side: Session, sql: str) -> None:
         self._queued_at = time.monotonic()
         try:
             await self._watched(session, side, sql)
@@ -97,32 +99,24 @@ class MetadataLocks:
             raise
         self._queued_at = -QUEUE_INTERVAL
 
-    async def _watched(self, session: Session, side: Session, sql: str) -> None:
+    async def _watched(self, session: MySQLSession, side: Session, sql: str) -> None:
         """Run `sql`, and kill it if it waits: lock_wait_timeout cannot be less than a whole second."""
-        if "id" not in session.info:
-            session.info["id"] = await session.value("SELECT CONNECTION_ID()")
-
-        async def execute() -> None:
-            await session.raw(sql)
-            # SQLAlchemy 2.0 reads only a packet's first result. The next statement waits for the rest, and its error.
-            await session.raw("DO 0")
-
-        running = asyncio.ensure_future(execute())
+        running = asyncio.ensure_future(session.packet(sql))
+        kill = f"KILL QUERY {session.id}"
         try:
             moving = time.monotonic()
             while not (await asyncio.wait([running], timeout=0.015))[0]:
-                state = await side.value(
-                    "SELECT state FROM information_schema.processlist WHERE id = :id", id=session.info["id"]
-                )
+                state = await side.value(f"SELECT state FROM information_schema.processlist WHERE id = {session.id}")
+                if state:
+                    session.seen_at_work()
                 if state != "Waiting for table metadata lock":
                     moving = time.monotonic()
                 elif time.monotonic() - moving > _LONGEST_WAIT:
-                    await side.raw(f"KILL QUERY {session.info['id']}")
+                    await side.raw(kill)
                     break
             await running
         finally:
             if not running.done():
                 with suppress(Exception):
-                    await side.raw(f"KILL QUERY {session.info['id']}")
-                running.cancel()
-                await asyncio.wait([running])
+                    await side.raw(kill)
+            await silence.abandon(running)

@@ -1,17 +1,14 @@
 """PostgreSQL: connections, types and errors. All of it works through PgBouncer in transaction mode."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
 
-from asyncpg import InternalClientError
+from asyncpg import InternalClientError, TargetServerAttributeNotMatched
 from sqlalchemy import (
     JSON,
     URL,
     ColumnElement,
     DateTime,
-    NullPool,
     Table,
     Text,
     any_,
@@ -21,19 +18,11 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlalchemy.dialects import postgresql
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.sql.dml import Insert
 
-from a2a_db.db import urls
 from a2a_db.db.backend import Backend, Expression
-from a2a_db.db.trouble import Trouble
-from a2a_db.errors import UsageError
-
-log = logging.getLogger(__name__)
-
-# Options for other clients, which asyncpg would send to the server as settings.
-_NOT_OURS = ("pgbouncer", "prepared_statement_cache_size", "statement_cache_size", "keepalives", "gssencmode")
-_SSL_MODES = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
+from a2a_db.db.postgresql import codes, connector
 
 
 class PostgreSQL(Backend):
@@ -43,46 +32,17 @@ class PostgreSQL(Backend):
     backup_command = "pg_dump --format=custom, or a snapshot"
     free_autocommit = True
     # PgBouncer has sent the execution to another server connection than the one that prepared it.
-    needs_transaction_code = "26000"
-    troubles = {  # noqa: RUF012
-        # The last four mean that someone else has just created the same thing.
-        **dict.fromkeys(("55P03", "40P01", "40001", "42P07", "42701", "42710", "23505"), Trouble.BUSY),
-        **dict.fromkeys(("57P01", "57P02", "57P03", "25P03", "53300"), Trouble.DISCONNECTED),
-        **dict.fromkeys(("08000", "08001", "08003", "08004", "08006", "08P01"), Trouble.DISCONNECTED),
-        **dict.fromkeys(("42703", "42P01"), Trouble.NOT_EXPANDED),
-        "42501": Trouble.DENIED,
-    }
+    needs_transaction_code = codes.NO_SUCH_STATEMENT
+    troubles = codes.TROUBLES
 
     def create_engine(self, url: URL, *, create: bool) -> AsyncEngine:
-        options = {k: v for k, v in urls.query(url).items() if not k.startswith(_NOT_OURS)}
-        if mode := options.pop("ssl", None) or options.pop("ssl-mode", None):
-            options.setdefault("sslmode", _SSL_MODES.get(mode.lower(), mode.lower()))
-        if options.pop("channel_binding", None) == "require":
-            log.warning("The driver cannot honour channel_binding; sslmode=verify-full gives the same protection.")
-        timeout = options.pop("connect_timeout", "10")
-        if not timeout.isdecimal():
-            raise UsageError("connect_timeout in the database URL must be a whole number of seconds.")
-        options.setdefault("application_name", "a2a-db")
-        place = {name: url.query[name] for name in ("host", "port") if options.pop(name, None)}
-        return create_async_engine(
-            url.set(drivername=self.driver, query=place),
-            poolclass=NullPool,
-            hide_parameters=True,
-            connect_args={
-                # asyncpg understands libpq's options, but only inside a DSN.
-                "dsn": f"postgresql://?{urlencode(options)}",
-                "timeout": int(timeout) or None,
-                # Behind a pooler, a statement that has a name is not there on the next server connection.
-                "statement_cache_size": 0,
-                "prepared_statement_cache_size": 0,
-                "prepared_statement_name_func": str,
-            },
-        )
+        return connector.create_engine(url, self.driver)
 
     def error_code(self, error: BaseException) -> Any:
         # asyncpg has no code for a session that the server ended between two statements.
-        lost = isinstance(error.__cause__ or error, InternalClientError) or "connection is closed" in str(error)
-        return getattr(error, "sqlstate", None) or ("08006" if lost else None)
+        lost = isinstance(error.__cause__ or error, InternalClientError | TargetServerAttributeNotMatched)
+        lost |= "connection is closed" in str(error)
+        return getattr(error, "sqlstate", None) or (codes.CONNECTION_LOST if lost else None)
 
     def error_text(self, error: BaseException) -> str:
         return super().error_text(error.__cause__ or error)

@@ -1,31 +1,30 @@
 """PostgreSQL: online schema changes."""
 
-import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from typing import cast
 
 from sqlalchemy import Table
 
 from a2a_db.db.catalog import GUARD, GUARD_MESSAGE
 from a2a_db.db.database import Database
-from a2a_db.db.ddl import Ddl, Done, Step, terminated, wait_for_turn
+from a2a_db.db.ddl import Ddl, Done, Step, terminated
+from a2a_db.db.postgresql import building, turn
+from a2a_db.db.postgresql.session import LOCK_TIMEOUT, PostgreSQLSession, literal
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
-from a2a_db.errors import A2ADBError
 
 log = logging.getLogger(__name__)
 
-LOCK_TIMEOUT = "50ms"
-_ADVISORY_KEY = int.from_bytes(b"a2a-db", "big")
+_SHORT_WAITS = f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'"
 
 
 class PostgreSQLDdl(Ddl):
     longest_index_name = 63
 
     def literal(self, text: str) -> str:
-        return "E" + super().literal(text.replace("\\", "\\\\")) if "\\" in text else super().literal(text)
+        return literal(text)
 
     def grant(self, table: Table, privileges: Sequence[str], role: str) -> tuple[str, ...]:
         statements = super().grant(table, privileges, role)
@@ -105,31 +104,19 @@ class PostgreSQLDdl(Ddl):
 
     @asynccontextmanager
     async def exclusive(self, database: Database, session: Session) -> AsyncIterator[None]:
-        # Only a transaction's lock holds behind a pooler. It is polled, because a session that waits for it
-        # has a snapshot, and would deadlock with the holder's concurrent build.
-        async with database.side_session() as side:
-
-            async def try_lock() -> bool:
-                await side.raw("BEGIN ISOLATION LEVEL READ COMMITTED")
-                [(locked,)] = await side.raw(f"SELECT pg_try_advisory_xact_lock({_ADVISORY_KEY})")
-                await side.raw("SET LOCAL idle_in_transaction_session_timeout = 0" if locked else "ROLLBACK")
-                return bool(locked)
-
-            try:
-                await wait_for_turn(try_lock)
-                self._side = side
-                yield
-            finally:
-                with suppress(Exception):
-                    await side.raw("ROLLBACK")
+        async with database.side_session() as side, turn.taken(database, cast(PostgreSQLSession, side)) as self._turn:
+            yield
 
     async def run(self, database: Database, session: Session, steps: Sequence[Step], done: Done) -> None:
+        assert isinstance(session, PostgreSQLSession)
         for step in steps:
             if step.builds:
-                await self._build(database, session, step)
+                await building.run(database, session, self._turn.session, step.statements)
             else:
-                async with session.transaction():
-                    await session.change(self._with_short_waits(step))
+                # One packet is one transaction, which the server ends without another word from us.
+                sql = terminated([session.no_timeouts, _SHORT_WAITS, *self._with_short_waits(step), self._turn.fence])
+                log.debug("%s", terminated(step.statements))
+                await session.packet(sql)
             done(step)
 
     def _with_short_waits(self, step: Step) -> list[str]:
@@ -139,53 +126,9 @@ class PostgreSQLDdl(Ddl):
             # This lock holds up no traffic, so it may wait long enough for autovacuum to give way.
             "SET LOCAL lock_timeout = '2s'",
             f"LOCK TABLE {self.name(step.table)} IN SHARE UPDATE EXCLUSIVE MODE",
-            f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'",
+            _SHORT_WAITS,
             *step.statements,
         ]
-
-    async def _build(self, database: Database, session: Session, step: Step) -> None:
-        """A concurrent build blocks nobody, so it may take any time, but wait only up to the deadline."""
-        driver = (await session.connection.get_raw_connection()).driver_connection
-        # A pooler reports a process id of its own. Behind one, SET would leak to other clients.
-        [(pid, statement, lock)] = await session.raw(
-            "SELECT pg_backend_pid(), current_setting('statement_timeout'), current_setting('lock_timeout')"
-        )
-        direct = hasattr(driver, "get_server_pid") and driver is not None and driver.get_server_pid() == pid
-        if direct:
-            await session.change(["SET statement_timeout = 0", "SET lock_timeout = 0"])
-        build = asyncio.ensure_future(session.change(step.statements))
-        try:
-            await self._watch(database, build, step)
-            await build
-        finally:
-            build.cancel()
-            await asyncio.wait([build])
-            if direct:
-                with suppress(Exception):
-                    await session.change([f"SET statement_timeout = '{statement}'", f"SET lock_timeout = '{lock}'"])
-
-    async def _watch(self, database: Database, build: asyncio.Future[None], step: Step) -> None:
-        moving = reported = time.monotonic()
-        while not (await asyncio.wait([build], timeout=0.25))[0]:
-            await self._side.raw("SELECT pg_stat_clear_snapshot()")
-            blockers = await self._side.value(
-                "SELECT array_to_string(pg_blocking_pids(pid), ', ') FROM pg_stat_activity"
-                " WHERE datname = current_database() AND state = 'active' AND query LIKE '% INDEX CONCURRENTLY %'"
-                " AND pid <> pg_backend_pid() AND wait_event_type = 'Lock'"
-            )
-            # A statement with results keeps its snapshot until the next one, and the build would wait for it.
-            await self._side.raw("SET LOCAL lock_timeout = 0")
-            now = time.monotonic()
-            if not blockers:
-                moving = reported = now
-            elif now - moving > database.target.deadline:
-                raise A2ADBError(
-                    f"Gave up after {database.target.deadline:g} s: the index build waits for the transaction of "
-                    f"pid {blockers}. Run again when that has ended, or with a longer --deadline."
-                )
-            elif now - reported > 5:
-                reported = now
-                log.info("The index build waits for the transaction of pid %s. Traffic is not held up.", blockers)
 
     def script(self, steps: Sequence[Step], deadline: float) -> list[str]:
         blocks = ["-- Run with psql, outside any transaction.\n\\set ON_ERROR_STOP on"]

@@ -1,20 +1,118 @@
 """PostgreSQL: transactions, and writing many rows at once."""
 
+import secrets
 from collections.abc import Sequence
+from typing import Any
 
-from a2a_db.db.postgresql.ddl import LOCK_TIMEOUT
-from a2a_db.db.session import Session, Values
+from a2a_db.db.postgresql.sentry import AS_LOGIN, Sentry
+from a2a_db.db.remote import NOTICEABLE, RemoteSession
+from a2a_db.db.session import LONG_LEASE, SHORT_LEASE, Session, Values
 from a2a_db.db.table_info import TableInfo
 
+LOCK_TIMEOUT = "50ms"
+_NAME = "a2a-db:"
+OURS = f"datname = current_database() AND strpos(application_name, '{_NAME}') > 0"
+# A session, in words, from its row of pg_stat_activity.
+NAMED = "concat('pid ', pid, ' of ', usename, ' from ' || host(client_addr))"
 
-class PostgreSQLSession(Session):
-    async def begin(self) -> None:
-        await self.raw("BEGIN ISOLATION LEVEL READ COMMITTED")
-        # If this process freezes with rows locked, the server frees them.
-        await self.raw(
-            f"SELECT set_config('lock_timeout', '{LOCK_TIMEOUT}', true),"
-            " set_config('idle_in_transaction_session_timeout', '60s', true),"
-            " set_config('row_security', 'off', true), set_config('jit', 'off', true)"
+
+class PostgreSQLSession(RemoteSession):
+    _sentry: Sentry | None = None
+    _guarded = False
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        # Behind a pooler a session has no process of its own, but its name follows it from one to the next.
+        self.key = secrets.randbits(48)
+        self.tag = f"{_NAME}{self.key:012x}"
+        async with self.transaction():
+            [(given, process)] = await self.raw("SELECT current_setting('application_name'), pg_backend_pid()")
+        self._given_name = given
+        # A pooler reports a process id of its own.
+        self.pooled = self.driver.get_server_pid() != process
+        await self._rename(f"{given.removesuffix('a2a-db')[:40]} {self.tag}".strip())
+
+    async def release(self) -> None:
+        await self._rename(self._given_name)
+
+    async def _rename(self, name: str) -> None:
+        await self.packet(f"SET application_name = {literal(name)}")
+
+    @property
+    def timeouts(self) -> list[str]:
+        """The settings by which a server limits how long work may take. Ours is limited by the deadline."""
+        release = self.connection.dialect.server_version_info or (0,)
+        return ["statement_timeout", *["transaction_timeout"] * (release >= (17,))]
+
+    @property
+    def no_timeouts(self) -> str:
+        return "; ".join(f"SET LOCAL {name} = 0" for name in self.timeouts)
+
+    async def begin(self, *, snapshot: bool = False) -> None:
+        self._guarded = False
+        level = "REPEATABLE READ READ ONLY" if snapshot else "READ COMMITTED"
+        await self.packet(
+            f"BEGIN ISOLATION LEVEL {level}; {self.no_timeouts};"
+            f" SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL row_security = off; SET LOCAL jit = off;"
+            f" SET LOCAL idle_in_transaction_session_timeout = '{self.lease(LONG_LEASE)}s'"
+        )
+
+    async def begin_writing(self) -> None:
+        if self._guarded:
+            return
+        self._guarded = True
+        self._sentry = self._sentry or Sentry(self._open_another, self.tag, self.no_timeouts)
+        key = await self._sentry.ready(self.patience)
+        seconds = self.lease(SHORT_LEASE)
+        await self.packet(
+            f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'; SELECT pg_advisory_xact_lock({key})"
+        )
+        self._sentry.guard(key, seconds)
+
+    async def end(self, *, commit: bool) -> None:
+        await self.packet("COMMIT" if commit else "ROLLBACK")
+
+    async def packet(self, sql: str) -> Sequence[Any]:
+        """The statements are one transaction, and their rows are not returned."""
+        return await self.together(sql)
+
+    async def dismiss_helpers(self) -> None:
+        if self._sentry:
+            sentry, self._sentry = self._sentry, None
+            await sentry.close()
+
+    async def silent_runs(self) -> list[str]:
+        async with self.transaction():
+            await self.packet(AS_LOGIN)
+            found = await self.raw(f"SELECT {NAMED} {_silent_for(NOTICEABLE)}")
+            await self.end_overdue_runs()
+        return [name for (name,) in found]
+
+    async def end_overdue_runs(self) -> None:
+        """The server keeps the lease of a session that is idle. One that stopped within a statement is ours to end."""
+        await self.packet(
+            f"DO $$ BEGIN PERFORM pg_terminate_backend(pid) {_silent_for(LONG_LEASE)} AND state = 'active';"
+            " EXCEPTION WHEN insufficient_privilege THEN END $$"
+        )
+
+    async def send(self, driver: Any, sql: str) -> Sequence[Any]:
+        await driver.execute(sql)
+        return ()
+
+    def terminate(self) -> None:
+        self.driver.terminate()
+
+    async def is_at_work(self, witness: RemoteSession) -> bool:
+        async with witness.transaction():
+            await witness.packet(AS_LOGIN)
+            return bool(await witness.raw(f"SELECT 1 {self.at_work}"))
+
+    @property
+    def at_work(self) -> str:
+        """The end of a query for this session's row of activity, while the server works for it."""
+        return (
+            f"FROM pg_stat_activity WHERE strpos(application_name, '{self.tag}') > 0 AND state = 'active'"
+            " AND wait_event_type IS DISTINCT FROM 'Client'"
         )
 
     async def update_rows(self, table: TableInfo, keys: Sequence[str], columns: Sequence[str], rows: Values) -> None:
@@ -59,3 +157,16 @@ def _unnest(session: Session, table: TableInfo, columns: Sequence[str]) -> tuple
 async def _run(session: Session, sql: str, rows: Values) -> None:
     arrays = {f"c{number}": list(values) for number, values in enumerate(zip(*rows, strict=True))}
     await session.rows(sql, **arrays)
+
+
+def _silent_for(seconds: int) -> str:
+    return (
+        f"FROM pg_stat_activity WHERE {OURS} AND xact_start IS NOT NULL AND wait_event_type = 'Client'"
+        f" AND state_change < clock_timestamp() - interval '{seconds} s'"
+    )
+
+
+def literal(text: str) -> str:
+    """A backslash in a plain literal means what standard_conforming_strings says."""
+    quoted = "'" + text.replace("'", "''") + "'"
+    return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted

@@ -16,7 +16,7 @@ class SQLiteSession(Session):
     async def release(self) -> None:
         await self.raw(f"PRAGMA busy_timeout = {self.info['busy_timeout']}")
 
-    async def begin(self) -> None:
+    async def begin(self, *, snapshot: bool = False) -> None:
         """Reads run outside a transaction, so that they hold no lock between statements."""
 
     async def begin_writing(self) -> None:
@@ -27,7 +27,7 @@ class SQLiteSession(Session):
     async def end(self, *, commit: bool) -> None:
         if self.info.get("writing"):
             self.info["writing"] = commit
-            await super().end(commit=commit)
+            await self.raw("COMMIT" if commit else "ROLLBACK")
             self.info["writing"] = False
 
     async def update_rows(self, table: TableInfo, keys: Sequence[str], columns: Sequence[str], rows: Values) -> None:
