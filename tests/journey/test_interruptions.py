@@ -40,7 +40,10 @@ async def test_after_kill_9_finished_work_is_not_done_again(database, target, ol
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 async def test_a_signal_stops_the_run_and_its_helper(database, target, old, number):
     await expanded(database, old, 3000, messages=0)
-    ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'a2a-db' AND datname = current_database()"
+    ours = (
+        "SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'a2a-db:%' AND datname = current_database()"
+        " AND query NOT LIKE '%pg_terminate_backend%'"
+    )
     options = ("--yes", "--quiet-period", 0, "--workers", 2, "--max-rate", 40)
     process = database.spawn("contract", *options, start_new_session=True)
     wait_until(lambda: len(database.sql(ours)) == 2 and "1.0" in labels(database))

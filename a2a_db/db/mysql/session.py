@@ -46,7 +46,7 @@ class MySQLSession(RemoteSession):
             # Reads wait for what other nodes have committed.
             await self.raw("SET SESSION wsrep_sync_wait = @@wsrep_sync_wait | 1")
         [(packet, self.id, self._server)] = await self.raw(f"SELECT @@max_allowed_packet, CONNECTION_ID(), {_SERVER}")
-        self.info["packet"] = int(packet)
+        self.info["packet"] = self.largest_packet = int(packet)
 
     async def release(self) -> None:
         await self.connection.run_sync(lambda connection: connection.detach())
