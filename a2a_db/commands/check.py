@@ -114,8 +114,8 @@ async def _of_writers(database: Database, layout: Layout, gate: GateOptions, bac
     instances = await fleet.seen_instances(database, layout, kinds)
     # Rolling stores will switch by themselves. Any other writer needs a redeploy between this check and the step.
     if not (instances and all(instance.follows_phase for instance in instances)):
-        findings += writers.unswitched_writer(during.by_v1, label, Level.WARNING)
-    return findings + writers.old_writer(during.by_v03)
+        findings += (replace(f, level=Level.WARNING) for f in writers.unswitched_writer(during.by_v1, label).findings)
+    return findings + writers.old_writer(during.by_v03).findings
 
 
 def _advice(step: str, findings: list[Finding], finished: bool, rows: Run) -> str:

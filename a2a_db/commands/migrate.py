@@ -6,14 +6,15 @@ from a2a_db.batch import runner
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
-from a2a_db.commands.switching import move_phase
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.jobs.migrate import Migrate
-from a2a_db.names import Command, Phase
+from a2a_db.names import Command
 from a2a_db.options import BatchOptions
+from a2a_db.phases import recorder
 from a2a_db.phases.advice import advice_for
 from a2a_db.phases.enrolment import with_bookkeeping
+from a2a_db.phases.table import Event, Request
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
 
@@ -29,7 +30,7 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
             layout = await with_bookkeeping(database, layout)
         run = await runner.run(database, layout, Migrate(options.encryption_keys, options.assume_timezone), options)
         if not options.dry_run:
-            await move_phase(database, layout, {Phase.EXPANDED}, Phase.COMPAT)
+            await recorder.record(database, layout.records, Request(Event.MIGRATE_ENDS))
         phase, tables = await current_phase(database, layout), by_table(layout, run)
         advice = after_deciding(tables, "contract", advice_for(phase))
         return RowsResult(

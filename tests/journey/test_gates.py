@@ -2,10 +2,13 @@
 
 import os
 import pty
+import socket
 
 import pytest
 
 from a2a_db import api
+from a2a_db.checks.findings import Finding, Level
+from a2a_db.phases import asking
 from tests.journey import odd_rows
 from tests.journey.steps import check, contract, everything, expanded, findings, labels, migrate, problems, rollback
 from tests.support import samples
@@ -119,7 +122,9 @@ async def test_a_straggler_is_swept_up_and_counted_once(database, target, old, b
 
 
 @pytest.mark.engines("postgresql")
-@pytest.mark.parametrize(("command", "phase"), [(contract, "expanded"), (rollback, "contracting")], ids=["on", "back"])
+@pytest.mark.parametrize(
+    ("command", "phase"), [(contract, "contracting"), (rollback, "rolling-back")], ids=["on", "back"]
+)
 async def test_a_writer_that_outlasts_the_sweeps_refuses(database, target, old, stock, batches, command, phase):
     await expanded(database, old, 3)
     if command is rollback:
@@ -186,3 +191,69 @@ async def test_a_heartbeat_blocks_only_if_it_is_from_after_the_switch(database, 
 
     database.sql(beat, shift="-60 seconds")
     assert (await contract(target, WATCHFUL)).phase == "contracted"
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_a_straggler_does_not_hide_a_0_3_insert(database, target, old, stock, batches):
+    await expanded(database, old, 3)
+    writer, compat = old.store(database.url), stock.store(database.url, compat=True)
+    batches.meanwhile = lambda _: (
+        len(batches) == 1 and (writer.save(samples.task(id="zy")), compat.save(new_task("zz")))
+    )
+
+    assert "0.3-writer" in findings(await refusal(contract(target)))
+    assert "1.0" not in labels(database)
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_silent_agent_is_asked_again_and_disturbs_no_other_run(database, target, old, batches, caplog):
+    await expanded(database, old, 3)
+    caplog.set_level("INFO", "a2a_db")
+    refusals = []
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        gate = api.GateOptions(0, [f"127.0.0.1:{closed.getsockname()[1]}"], yes=True)
+
+        async def second_run(_):
+            before = await standing(target)
+            refusals.append(await refusal(contract(api.Target(database.url, deadline=1.5), gate)))
+            assert await standing(target) == before == ("contracting", False)
+
+        batches.meanwhile = second_run
+        assert (await contract(target)).phase == "contracted"
+
+    assert list(findings(refusals[0])) == ["agent-silent"]
+    assert "Asking again" in caplog.text
+
+
+async def test_an_agent_that_comes_back_in_time_is_no_obstacle():
+    answers = [[Finding(Level.BLOCKER, "agent-silent", "", "")], []]
+
+    async def ask():
+        return answers.pop(0)
+
+    assert (await asking.until_answered(ask, 200)).findings == answers == []
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_resumed_contract_does_not_take_back_the_switch_of_another(
+    database, target, old, stock, while_watching
+):
+    await expanded(database, old, 3)
+    database.sql("UPDATE a2a_db_state SET phase = 'contracting'")
+    while_watching(AFTER_SWITCH, lambda: stock.store(database.url, compat=True).save(new_task("t")))
+
+    assert "stays contracting" in str(await refusal(contract(target, WATCHFUL)))
+
+
+@pytest.mark.engines("sqlite")
+async def test_rollback_does_not_go_forward_again_once_0_3_is_back(database, target, old, stock, while_watching):
+    await expanded(database, old, 3)
+    await contract(target)
+    writer = old.store(database.url)
+    while_watching(AFTER_SWITCH, lambda: (stock.store(database.url).save(new_task("n")), writer.save(samples.task())))
+
+    await refusal(rollback(target, WATCHFUL))
+
+    assert await standing(target) == ("rolling-back", False)

@@ -78,6 +78,7 @@ async def test_no_phase_is_a_dead_end(database, target, old, batches, phase, com
 
     assert (await command(target)).exit_code == 0
     status = await api.status(target)
+    end = phase if (phase, command) == ("expanded", rollback) else end
     assert (status.phase, status.guarded, status.unfinished) == (end, label == "1.0", [])
     assert labels(database).get("1.0", 0) == (80 if label == "1.0" else 0)
     await rollback(target)
