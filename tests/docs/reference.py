@@ -1,12 +1,15 @@
-"""Writes docs/commands.md from the help texts."""
+"""Writes docs/commands.md from the help texts, and the table of phases in docs/tables.md."""
 
+import re
 from pathlib import Path
 
 import click
 
 from a2a_db.cli import root
+from a2a_db.phases.table import TRANSITIONS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
+TABLES_PAGE = PAGE.with_name("tables.md")
 INTRODUCTION = """# Commands
 
 Generated from `--help`. The options of bare `a2a-db` from `--database-url` to `--verbose` apply to every command but
@@ -33,5 +36,15 @@ def render():
     return "\n".join(sections)
 
 
+def render_tables_page():
+    lines = ["| When | From | To |", "| --- | --- | --- |"]
+    for event, transition in TRANSITIONS.items():
+        target = f"`{transition.target.value}`" if transition.target else "the phase that it switched from"
+        lines.append(f"| {event.value} | {', '.join(f'`{p.value}`' for p in transition.sources)} | {target} |")
+    table = "\n".join(["", *lines, ""])
+    return re.sub(r"(?s)(<!-- Generated .*? -->\n).*?(<!-- End )", rf"\1{table}\n\2", TABLES_PAGE.read_text())
+
+
 if __name__ == "__main__":
+    TABLES_PAGE.write_text(render_tables_page())
     PAGE.write_text(render())

@@ -20,6 +20,10 @@ def test_the_command_reference_is_the_help():
     assert reference.PAGE.read_text() == reference.render(), "run: python -m tests.docs.reference"
 
 
+def test_the_table_of_phases_is_the_one_in_the_code():
+    assert page("tables.md") == reference.render_tables_page(), "run: python -m tests.docs.reference"
+
+
 def test_every_command_has_an_example_and_every_option_a_help():
     for context in reference.contexts():
         assert "Example" in context.command.help, context.command_path

@@ -141,7 +141,7 @@ async def test_an_old_agent_stops_contract_but_not_rollback(database, target, ol
     assert "agent-on-0.3" in findings(await check(target, "contract", stale))
     for command, gate in ((contract, stale), (contract, locked), (rollback, locked)):
         with pytest.raises(api.GateRefusedError, match="Nothing was changed"):
-            await command(target, gate)
+            await command(api.Target(database.url, deadline=0.1), gate)
     assert everything(database) == before
     assert (await contract(target, new)).phase == "contracted"
     assert (await rollback(target, stale)).phase == "compat"
