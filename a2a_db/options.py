@@ -22,6 +22,7 @@ class BatchOptions:
     encryption_keys: Sequence[str | bytes] = field(default=(), repr=False)
     assume_timezone: tzinfo = timezone.utc
     progress: Progress | None = field(default=None, repr=False)
+    allow_triggers: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,146 +1,150 @@
-"""One batch: read without locks, decide, lock what is unchanged, write, and move the checkpoint."""
+"""One batch: read without locks, decide, and write what is unchanged together with the checkpoint."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any, Generic
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import Executable, select
 
-from a2a_db.batch import key_ranges
-from a2a_db.batch.job import Job, Outcome
-from a2a_db.batch.ledger import Checkpoint, Ledger, Range
-from a2a_db.batch.pacing import MAX_BYTES, Pacer
-from a2a_db.batch.tally import Tally
+from a2a_db.batch.checkpoint import Checkpoint, Range
+from a2a_db.batch.job import ChangeT, Context, Job, Outcome
+from a2a_db.batch.ledger import Ledger, RangeLostError, TableLedger
+from a2a_db.batch.pacing import Pacer
+from a2a_db.batch.rows import Key
+from a2a_db.batch.source import Chosen, Source, is_returning
+from a2a_db.batch.tally import Count, Tally
+from a2a_db.db.database import Database
 from a2a_db.db.session import Session
+from a2a_db.db.writes import Attempt, Expect, Write, Writer
 from a2a_db.errors import PhaseChangedError
-from a2a_db.names import PRIMARY_KEYS
-from a2a_db.records import state
+from a2a_db.names import Phase
+from a2a_db.records.tables import STATE
 from a2a_db.schema.layout import Layout
 
-# With more skipped rows than this, a range returns to them before it goes on.
-_MAX_SKIPPED = 1000
+# A row that changes all the time is never the same from a read to a write. So every third return to such rows
+# locks a few of them first. If this process then goes silent, the server frees them.
+_LOCK_EVERY = 3
+_MOST_LOCKED = 16
+_MOST_TRANSACTIONS = 4000
+
+Apply = Callable[[Sequence[Expect], Sequence[Write]], Awaitable[Attempt]]
 
 
 @dataclass
-class Batch:
-    session: Session
+class Batch(Generic[ChangeT]):
+    database: Database
     layout: Layout
-    job: Job
+    job: Job[ChangeT]
+    source: Source
+    writer: Writer
     ledger: Ledger
     pacer: Pacer
-    claimed: Range
-    dry_run: bool
-    # Filled in by `run`.
-    rows: int = 0
-    moved: bool = True
-    locked_at: float = 0.0
+    held: Range
+    _phase: str | None = None
+    _now: datetime = datetime.min
 
-    def __post_init__(self) -> None:
-        self.checkpoint: Checkpoint = self.claimed.checkpoint
-        self.kind = self.checkpoint.kind
-        self.table = self.layout.tables[self.kind]
-        self.key = key_ranges.key_of(self.table)
-        self.keys = [self.table.sql.c[name] for name in PRIMARY_KEYS[self.kind]]
-        self.version = self.session.backend.row_version()
-        # The index on `owner` would serve a bare condition, and every batch would then read the whole table.
-        self.wanted = self.job.wanted(self.session.backend, self.kind, self.table).is_(true())
+    async def run(self) -> Range:
+        """Return the range as it is afterwards. It has been recorded only if rows were written."""
+        locks_first = self.held.checkpoint.misses % _LOCK_EVERY == _LOCK_EVERY - 1
+        if locks_first and self.writer.can_join_transaction and is_returning(self.held.checkpoint):
+            return await self.database.transact(self._run_locked)
+        chosen = await self.database.read(self._read)
+        return await self._settle(chosen, self.database.query, self._apply)
 
-    async def run(self) -> None:
-        checkpoint, before = self.checkpoint, len(self.checkpoint.skipped)
-        returning = checkpoint.at_end or before > _MAX_SKIPPED
-        chosen = await (self._choose_skipped() if returning else self._choose_next())
-        if returning and chosen is not None:
-            # Locking first keeps a row that changes all the time from slipping away again.
-            await self._start_writing()
-            await self._lock(chosen, self.keys)
-        columns = [*self.keys, *self.job.columns(self.session.backend, self.kind, self.table)]
-        if self.version is not None:
-            columns.append(self.version)
-        rows = [] if chosen is None else await self.session.rows(select(*columns).where(chosen, self.wanted))
-        outcomes = await self.job.decide(self.session, self.layout, self.kind, rows)
-        self.rows = len(rows)
-        if not self.dry_run:
-            await self._start_writing()
-            outcomes = await self._write(columns, rows, outcomes)
-        _count(checkpoint.tally, outcomes)
-        self.moved = not returning or len(checkpoint.skipped) < before
-        await self.ledger.record(self.session, self.claimed)
+    async def _run_locked(self, session: Session) -> Range:
+        chosen = await self._read(session, lock=True)
+        await session.begin_writing()
+        return await self._settle(chosen, session.rows, partial(self.writer.apply, session, in_transaction=True))
 
-    async def _choose_next(self) -> ColumnElement[bool] | None:
-        checkpoint, above = self.checkpoint, self.checkpoint.position
-        found, whole = await self._fitting(key_ranges.within(self.table, (above, checkpoint.last)))
-        checkpoint.at_end = whole
-        if not found:
-            return None
-        checkpoint.position = found[-1]
-        return key_ranges.within(self.table, (above, found[-1]))
+    async def _read(self, session: Session, lock: bool = False) -> Chosen:
+        if isinstance(self.ledger, TableLedger):
+            state, started = self.layout.records.tables.state, time.monotonic()
+            statement = select(state.c.phase, session.backend.now()).where(state.c.tasks_table == self.layout.scope)
+            self._phase, self._now = next(iter(await session.rows(statement)), (None, self._now))
+            self.pacer.saw_round_trip(time.monotonic() - started)
+            if self._phase not in self.job.phases:
+                raise PhaseChangedError(self.job.name, self._phase and Phase(self._phase))
+        most = min(self.pacer.rows, _MOST_LOCKED) if lock else self.pacer.rows
+        return await self.source.choose(session, self.held.checkpoint, most, lock=lock)
 
-    async def _choose_skipped(self) -> ColumnElement[bool] | None:
-        among, skipped = self.session.backend.among, self.checkpoint.skipped
-        asked, rest = skipped[: self.pacer.rows], skipped[self.pacer.rows :]
-        found, whole = await self._fitting(among(self.key, asked))
-        # A key that is not found has been deleted, or no longer needs the job.
-        self.checkpoint.skipped = rest if whole else [*rest, *(key for key in asked if key not in found)]
-        return among(self.key, found) if found else None
+    async def _settle(
+        self, chosen: Chosen, query: Callable[[Executable], Awaitable[Sequence[Any]]], apply: Apply
+    ) -> Range:
+        backend, kind = self.database.backend, chosen.checkpoint.kind
+        context = Context(backend, self.layout, kind, query, self._now, self.writer.largest_row)
+        outcomes = await self.job.decide(context, chosen.rows) if chosen.rows else []
+        pending: list[Key] = []
+        while True:
+            after = replace(self.held, checkpoint=self._advanced(chosen.checkpoint, outcomes, pending))
+            changes = [(outcome.key, outcome.change) for outcome in outcomes if outcome.change is not None]
+            if not (changes and isinstance(self.ledger, TableLedger)):
+                self.pacer.finished(chosen, 0.0)
+                return after
+            changing, own = {key for key, _ in changes}, self.job.writes(context, changes)
+            unchanged = self.source.reader.unchanged([row for row in chosen.rows if row.key in changing])
+            still_held, progress = self.ledger.as_write(after)
+            state = self.layout.records.present[STATE]
+            same_phase = Expect(state, ("tasks_table", "phase"), [(self.layout.scope, self._phase)], lock=False)
+            attempt = await apply([still_held, same_phase, unchanged, *own.expected], [*own.writes, progress])
+            if still_held in attempt.missed:
+                raise RangeLostError
+            if same_phase in attempt.missed:
+                return self.held
+            if not attempt.missed:
+                self.pacer.finished(chosen, attempt.seconds)
+                return self.ledger.recorded(_with_transaction(after, attempt.transaction))
+            # Nothing was written. Send the batch again without the tasks that were in the way.
+            missed = {row[0] for rows in attempt.missed.values() for row in rows}
+            blocked = {key for key in changing if key[0] in missed} or changing
+            pending += sorted(blocked)
+            outcomes = [outcome for outcome in outcomes if outcome.key not in blocked]
 
-    async def _fitting(self, condition: ColumnElement[bool]) -> tuple[list[str], bool]:
-        """The first keys whose rows fit a batch, and whether they are all there is."""
-        statement = select(self.key, self.job.size(self.session.backend, self.kind, self.table)).where(
-            condition, self.wanted
+    async def _apply(self, expected: Sequence[Expect], writes: Sequence[Write]) -> Attempt:
+        if not self.database.backend.writer_pause:
+            return await self.database.attempt(lambda session: self.writer.apply(session, expected, writes))
+        started = 0.0
+
+        async def in_turn(session: Session) -> Attempt:
+            nonlocal started
+            assert isinstance(self.ledger, TableLedger)
+            await self.pacer.take_write_turn(session, self.ledger)
+            started = time.monotonic()
+            return await self.writer.apply(session, expected, writes, in_transaction=True)
+
+        return replace(await self.database.transact(in_turn), seconds=time.monotonic() - started)
+
+    def _advanced(self, checkpoint: Checkpoint, outcomes: Sequence[Outcome[ChangeT]], missed: list[Key]) -> Checkpoint:
+        before, pending = self.held.checkpoint, [*checkpoint.pending, *missed]
+        in_vain = is_returning(before) and len(pending) >= len(before.pending)
+        return replace(
+            checkpoint,
+            pending=pending,
+            misses=before.misses + 1 if in_vain else 0,
+            changed=checkpoint.changed + _tally([outcome for outcome in outcomes if outcome.change is not None]),
+            unchanged=checkpoint.unchanged + _tally([outcome for outcome in outcomes if outcome.change is None]),
         )
-        sizes = await self.session.rows(statement.order_by(self.key).limit(self.pacer.rows + 1))
-        found: list[str] = []
-        total = 0
-        for key, size in sizes[: self.pacer.rows]:
-            total += size
-            if found and total > MAX_BYTES:
-                self.pacer.only_fitted(len(found))
-                break
-            found.append(key)
-        return found, len(found) == len(sizes)
-
-    async def _start_writing(self) -> None:
-        if self.locked_at:
-            return
-        await self.pacer.take_write_turn(self.session, self.ledger)
-        self.locked_at = time.monotonic()
-        phase = await state.read_phase(self.session, self.layout.records)
-        if phase not in self.job.phases:
-            raise PhaseChangedError(self.job.name, phase)
-
-    async def _lock(self, condition: ColumnElement[bool], columns: Sequence[Any]) -> Sequence[Any]:
-        return await self.session.rows(select(*columns).where(condition).with_for_update(skip_locked=True))
-
-    async def _write(self, columns: Sequence[Any], rows: Sequence[Any], outcomes: list[Outcome]) -> list[Outcome]:
-        """Apply the changes whose rows are as they were read. Return the outcomes that count."""
-        changing = {outcome.key: row for row, outcome in zip(rows, outcomes, strict=True) if outcome.change is not None}
-        if not changing:
-            return outcomes
-        condition = self.session.backend.among(self.key, [key[0] for key in changing])
-        width = len(self.keys)
-        if self.version is None:
-            same = {row[:width] for row in await self._lock(condition, columns) if changing.get(row[:width]) == row}
-        else:
-            locked = await self._lock(condition, [*self.keys, self.version])
-            same = {row[:width] for row in locked if (read := changing.get(row[:width])) and read[-1] == row[-1]}
-        if len(same) < len(changing):
-            missed = {key[0] for key in changing if key not in same}
-            self.checkpoint.skipped += missed
-            outcomes = [outcome for outcome in outcomes if outcome.key[0] not in missed]
-        if changes := [outcome for outcome in outcomes if outcome.change is not None]:
-            await self.job.apply(self.session, self.layout, self.kind, changes)
-        return outcomes
 
 
-def _count(tally: Tally, outcomes: Sequence[Outcome]) -> None:
-    tally.read += len(outcomes)
-    counts = tally.counts
+def _with_transaction(held: Range, transaction: int | None) -> Range:
+    """A transaction that is not noted only costs a second reading of its rows."""
+    known = held.checkpoint.transactions
+    if transaction is None or len(known) >= _MOST_TRANSACTIONS:
+        return held
+    return replace(held, checkpoint=replace(held.checkpoint, transactions=[*known, transaction]))
+
+
+def _tally(outcomes: Sequence[Outcome[Any]]) -> Tally:
+    tally = Tally(len(outcomes), len(outcomes) if outcomes and outcomes[0].change is not None else 0)
+    for counters, rows in Counter[tuple[Count, ...]](outcome.counters for outcome in outcomes).items():
+        for counter in counters:
+            tally.count(counter, rows)
     for outcome in outcomes:
-        tally.changed += outcome.change is not None
-        for name in outcome.counters:
-            counts[name] = counts.get(name, 0) + 1
         for note in outcome.notes:
-            tally.note(note.value, outcome.key)
+            tally.note(note, outcome.key)
         if outcome.problem:
             tally.problem(outcome.problem, outcome.key)
+    return tally

@@ -9,11 +9,13 @@ import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
+from a2a_db.batch.checkpoint import Range
 from a2a_db.batch.job import Job
-from a2a_db.batch.ledger import MemoryLedger, Range, TableLedger
+from a2a_db.batch.ledger import MemoryLedger, TableLedger
 from a2a_db.batch.worker import work
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
@@ -29,7 +31,7 @@ from a2a_db.batch import helper; helper.main()"""
 @dataclass(frozen=True)
 class Orders:
     target: Target
-    job: Job
+    job: Job[Any]
     options: BatchOptions
     # The id of a run in the database or, for a dry run, this process's own ranges.
     share: str | list[Range]
@@ -72,7 +74,7 @@ def main() -> None:
 
 
 def _exit_with_parent() -> None:
-    """The pipe closes even when the parent is killed. The server then rolls back the batch in flight."""
+    """The pipe closes even when the parent is killed."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

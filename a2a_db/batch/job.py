@@ -1,33 +1,64 @@
 """What the batch engine needs to know about a job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement, Executable, true
 
-from a2a_db.db.backend import Backend, Expression
-from a2a_db.db.session import Session
+from a2a_db.batch.rows import Key, Row
+from a2a_db.batch.tally import Count
+from a2a_db.db.backend import Backend
 from a2a_db.db.table_info import TableInfo
+from a2a_db.db.writes import Expect, Write
 from a2a_db.formats.notes import Note
 from a2a_db.names import Kind, Phase
 from a2a_db.schema.layout import Layout
 
+# What a job wants done to one row.
+ChangeT = TypeVar("ChangeT")
+
 
 @dataclass(slots=True)
-class Outcome:
+class Outcome(Generic[ChangeT]):
     """The verdict on one row. It counts only if the row is still the same when the batch writes."""
 
-    key: tuple[str, ...]
-    # What `apply` is to do, or None.
-    change: Any = None
+    key: Key
+    change: ChangeT | None = None
     notes: Collection[Note] = ()
-    problem: str | None = None
-    counters: tuple[str, ...] = ()
+    problem: Note | None = None
+    counters: tuple[Count, ...] = ()
 
 
-class Job(ABC):
+@dataclass(frozen=True)
+class Context:
+    """What a job has at hand for one batch."""
+
+    backend: Backend
+    layout: Layout
+    kind: Kind
+    # Reads other tables. It locks nothing, so a write that depends on the answer must expect it.
+    query: Callable[[Executable], Awaitable[Sequence[Any]]]
+    # The server's time when the batch was read.
+    now: datetime
+    # How many bytes of content one written row may have.
+    largest_row: int
+
+    @property
+    def table(self) -> TableInfo:
+        return self.layout.tables[self.kind]
+
+
+@dataclass
+class Writes:
+    writes: list[Write] = field(default_factory=list)
+    # Rows of other tables that must still be as they were read. The first column of each is the task's id.
+    expected: list[Expect] = field(default_factory=list)
+
+
+class Job(ABC, Generic[ChangeT]):
     """A job goes to worker processes by pickle, so it holds plain values only."""
 
     name: str
@@ -36,7 +67,7 @@ class Job(ABC):
 
     @abstractmethod
     def settings(self) -> object:
-        """Runs share their work, and resume each other, when the `repr` of this is the same."""
+        """Runs share their work when the `repr` of this is the same."""
 
     def kinds(self, layout: Layout) -> list[Kind]:
         return layout.row_kinds
@@ -45,17 +76,13 @@ class Job(ABC):
         return true()
 
     @abstractmethod
-    def columns(self, backend: Backend, kind: Kind, table: TableInfo) -> list[Expression]:
-        """What to read of each row, after its key."""
+    def content(self, kind: Kind) -> Sequence[str]:
+        """The columns to read into each row's `raw`."""
 
     @abstractmethod
-    def size(self, backend: Backend, kind: Kind, table: TableInfo) -> Expression:
-        """About how many bytes those columns have."""
+    async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[ChangeT]]:
+        """One outcome for each row, in order."""
 
     @abstractmethod
-    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
-        """One outcome for each row, in order. No row is locked yet."""
-
-    @abstractmethod
-    async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
-        """Write the changes. Their rows are locked, and are as `decide` saw them."""
+    def writes(self, context: Context, changes: Sequence[tuple[Key, ChangeT]]) -> Writes:
+        """Spell out some of a batch's changes. They are written together, if their rows are as they were read."""

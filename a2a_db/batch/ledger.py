@@ -1,54 +1,24 @@
-"""The ranges of a run and their checkpoints. A batch holds its range's row, which is all the scheduling."""
+"""Where the ranges of a walk are kept, and how processes share them out without holding a lock.
 
-import hashlib
-import uuid
+A process takes a range by raising the count of batches in its row, and each later write expects that count.
+So a range whose holder has gone silent can be taken at any time: the holder's next write then does nothing.
+"""
+
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
 
 import msgspec
-from sqlalchemy import case, delete, func, insert, select, update
+from sqlalchemy import case, delete, func, select, update
 
-from a2a_db.batch import key_ranges
-from a2a_db.batch.job import Job
-from a2a_db.batch.tally import Tally
+from a2a_db.batch.checkpoint import Checkpoint, Range
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
-from a2a_db.errors import BusyError
-from a2a_db.names import Kind
+from a2a_db.db.writes import Expect, Update
 from a2a_db.records.scope import Records
-from a2a_db.schema.layout import Layout
-
-_RANGES_PER_TABLE = 32
-# A finished run stays this long, for the other processes that share it to read its result.
-_KEEP = timedelta(minutes=10)
-
-
-@dataclass
-class Checkpoint:
-    kind: Kind
-    # The keys still to do are above `position` and up to `last`, and those in `skipped`.
-    position: str | None
-    last: str
-    at_end: bool = False
-    skipped: list[str] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
-
-    @property
-    def done(self) -> bool:
-        return self.at_end and not self.skipped
-
-
-@dataclass
-class Range:
-    number: int
-    rows: int
-    checkpoint: Checkpoint
-    batches: int = 0
-
-    @property
-    def done_rows(self) -> int:
-        return self.rows if self.checkpoint.done else min(self.checkpoint.tally.read, self.rows)
+from a2a_db.records.tables import RANGES
 
 
 @dataclass(frozen=True)
@@ -56,141 +26,122 @@ class Standing:
     done_rows: int
     planned_rows: int
     open_ranges: int
-    batches: int
 
 
-async def plan_ranges(database: Database, layout: Layout, job: Job) -> list[Range]:
-    """Ranges up to each table's present last key, so that a run ends although inserts keep coming."""
-    ranges: list[Range] = []
-    for kind in job.kinds(layout):
-        table = layout.tables[kind]
-        key = key_ranges.key_of(table)
-        if not (found := await database.query(select(key).order_by(key.desc()).limit(1))):
-            continue
-        # Where a job wants few of the rows, one statement scans a whole range.
-        most = min(database.backend.scan_rows, 100_000)
-        last, size = found[0][0], min(max(table.estimated_rows // _RANGES_PER_TABLE, 1000), most)
-        async for above, up_to in key_ranges.cut(database, table, size, last):
-            rows = size
-            if up_to == last:
-                rest = select(func.count()).select_from(table.sql).where(key_ranges.within(table, (above, last)))
-                rows = (await database.query(rest))[0][0]
-            if rows:
-                ranges.append(Range(len(ranges), rows, Checkpoint(kind, above, up_to or last)))
-    return ranges
+class RangeLostError(Exception):
+    """Another process has taken the range, or has removed the walk."""
 
 
 class Ledger(ABC):
     @abstractmethod
-    async def claim(self, session: Session, start: int) -> Range | None:
-        """The first open range from number `start` that nobody holds, held until the transaction ends."""
+    async def claim(self, database: Database, start: int, patience: float) -> Range | None:
+        """Take the first open range from number `start` in which no other process has worked for `patience` s."""
 
     @abstractmethod
-    async def record(self, session: Session, claimed: Range) -> None: ...
+    async def record(self, database: Database, held: Range) -> Range:
+        """Store a range's progress, or raise RangeLostError."""
 
     @abstractmethod
-    async def standing(self, session: Session) -> Standing | None:
-        """None if the run has been removed."""
+    async def standing(self, database: Database) -> Standing | None:
+        """None if the walk has been removed."""
 
     @abstractmethod
-    async def ranges(self, session: Session) -> list[Range]: ...
+    async def ranges(self, database: Database) -> list[Range]: ...
 
-    async def last_write(self, session: Session) -> tuple[datetime, datetime] | None:
-        """When any run last committed a batch, and the time now."""
-        return None
+    async def remove(self, database: Database) -> None:  # noqa: B027
+        """Forget the walk."""
 
 
 class MemoryLedger(Ledger):
-    """For a run that writes nothing. Each process gets ranges of its own."""
+    """For a walk that writes nothing. Each process gets ranges of its own."""
 
-    def __init__(self, ranges: list[Range]) -> None:
+    def __init__(self, ranges: Sequence[Range]) -> None:
         self.by_number = {item.number: item for item in ranges}
 
-    async def claim(self, session: Session, start: int) -> Range | None:
-        found = next((r for r in self.by_number.values() if r.number >= start and not r.checkpoint.done), None)
-        return found and msgspec.msgpack.decode(msgspec.msgpack.encode(found), type=Range)
+    async def claim(self, database: Database, start: int, patience: float) -> Range | None:
+        return next((item for item in self.by_number.values() if item.number >= start and not item.done), None)
 
-    async def record(self, session: Session, claimed: Range) -> None:
-        self.by_number[claimed.number] = claimed
+    async def record(self, database: Database, held: Range) -> Range:
+        self.by_number[held.number] = held
+        return held
 
-    async def standing(self, session: Session) -> Standing:
+    async def standing(self, database: Database) -> Standing:
         ranges = self.by_number.values()
-        unfinished = sum(not r.checkpoint.done for r in ranges)
-        return Standing(sum(r.done_rows for r in ranges), sum(r.rows for r in ranges), unfinished, 0)
+        return Standing(sum(r.done_rows for r in ranges), sum(r.rows for r in ranges), sum(not r.done for r in ranges))
 
-    async def ranges(self, session: Session) -> list[Range]:
+    async def ranges(self, database: Database) -> list[Range]:
         return list(self.by_number.values())
 
 
 class TableLedger(Ledger):
     def __init__(self, records: Records, run_id: str) -> None:
-        self.table = records.tables.ranges
         self.run_id = run_id
-        self._rows = select(*self.table.c["number", "planned_rows", "checkpoint", "batches"]).filter_by(run_id=run_id)
+        self._table, self._info = records.tables.ranges, records.present[RANGES]
+        self._rows = select(*self._table.c["number", "planned_rows", "checkpoint", "done", "batches"]).filter_by(
+            run_id=run_id
+        )
+        # The count of batches that this process last wrote, by range.
+        self._own: dict[int, int] = {}
 
-    async def claim(self, session: Session, start: int) -> Range | None:
-        c = self.table.c
-        free = self._rows.where(c.number >= start, ~c.done).order_by(c.number).limit(1)
-        rows = await session.rows(free.with_for_update(skip_locked=True))
-        return _range(*rows[0]) if rows else None
+    async def claim(self, database: Database, start: int, patience: float) -> Range | None:
+        c = self._table.c
+        statement = select(c.number, c.batches, c.updated_at, database.backend.now()).filter_by(run_id=self.run_id)
+        for number, batches, updated_at, now in await database.query(
+            statement.where(c.number >= start, ~c.done).order_by(c.number)
+        ):
+            # After a failover, the clock may be behind the last write.
+            if batches in (0, self._own.get(number)) or abs(now - updated_at).total_seconds() > patience:
+                for row in await database.query(self._rows.where(c.number == number, c.batches == batches)):
+                    try:
+                        return await self.record(database, _range(row))
+                    except RangeLostError:
+                        continue
+        return None
 
-    async def record(self, session: Session, claimed: Range) -> None:
-        # Where the engine has no row locks, the count of batches shows that another process got there first.
-        statement = update(self.table).filter_by(run_id=self.run_id, number=claimed.number, batches=claimed.batches)
-        values = {**_progress(claimed), "batches": claimed.batches + 1, "updated_at": session.backend.now()}
-        if not await session.run(statement.values(values)):
-            raise BusyError("another run of a2a-db is working on the same rows")
+    async def record(self, database: Database, held: Range) -> Range:
+        async def store(session: Session) -> int:
+            statement = update(self._table).filter_by(run_id=self.run_id, number=held.number, batches=held.batches)
+            values = {**progress(held), "batches": held.batches + 1, "updated_at": session.backend.now()}
+            return await session.run(statement.values(values))
 
-    async def standing(self, session: Session) -> Standing | None:
-        c = self.table.c
-        sums = map(func.sum, (c.done_rows, c.planned_rows, case((c.done, 0), else_=1), c.batches))
-        [row] = await session.rows(select(*sums).where(c.run_id == self.run_id))
+        if not await database.transact(store):
+            raise RangeLostError
+        return self.recorded(held)
+
+    def as_write(self, held: Range) -> tuple[Expect, Update]:
+        """What `record` does, to be written together with a batch. Call `recorded` if that succeeds."""
+        key, values = (self.run_id, held.number), {**progress(held), "batches": held.batches + 1}
+        return (
+            Expect(self._info, ("run_id", "number", "batches"), [(*key, held.batches)]),
+            Update(self._info, ("run_id", "number"), list(values), [(*key, *values.values())], "updated_at"),
+        )
+
+    def recorded(self, held: Range) -> Range:
+        self._own[held.number] = held.batches + 1
+        return replace(held, batches=held.batches + 1)
+
+    async def standing(self, database: Database) -> Standing | None:
+        c = self._table.c
+        sums = map(func.sum, (c.done_rows, c.planned_rows, case((c.done, 0), else_=1)))
+        [row] = await database.query(select(*sums).where(c.run_id == self.run_id))
         return None if row[0] is None else Standing(*map(int, row))
 
-    async def ranges(self, session: Session) -> list[Range]:
-        return [_range(*row) for row in await session.rows(self._rows)]
+    async def ranges(self, database: Database) -> list[Range]:
+        return [_range(row) for row in await database.query(self._rows.order_by(self._table.c.number))]
 
-    async def last_write(self, session: Session) -> tuple[datetime, datetime] | None:
-        [(last, now)] = await session.rows(select(func.max(self.table.c.updated_at), session.backend.now()))
-        return (last, now) if last else None
+    async def remove(self, database: Database) -> None:
+        await database.transact(lambda session: session.run(delete(self._table).filter_by(run_id=self.run_id)))
 
-
-async def join_or_start(database: Database, layout: Layout, job: Job) -> tuple[TableLedger | None, bool]:
-    """Return the ledger of this job's run (None if there are no rows), and whether it was under way."""
-    table, state = layout.records.tables.ranges, layout.records.tables.state
-    same = {"tasks_table": layout.scope, "job": job.name}
-    settings = hashlib.sha256(repr((job.kinds(layout), job.settings())).encode()).hexdigest()
-    unfinished = select(table.c.run_id).filter_by(**same, settings=settings).where(~table.c.done).limit(1)
-    if found := await database.query(unfinished):
-        return TableLedger(layout.records, found[0][0]), True
-    if not (ranges := await plan_ranges(database, layout, job)):
-        return None, False
-
-    async def start(session: Session) -> str:
-        await session.rows(select(state.c.phase).where(state.c.tasks_table == layout.scope).with_for_update())
-        if run_id := await session.value(unfinished):
-            return str(run_id)
-        run_id, now = uuid.uuid4().hex, await session.value(select(session.backend.now()))
-        idle = select(table.c.run_id).filter_by(**same).group_by(table.c.run_id)
-        for (old,) in await session.rows(idle.having(func.max(table.c.updated_at) < now - _KEEP)):
-            await session.run(delete(table).filter_by(run_id=old))
-        run = {**same, "run_id": run_id, "settings": settings, "batches": 0, "updated_at": now}
-        await session.run(
-            insert(table),
-            [{**run, "number": r.number, "planned_rows": r.rows, **_progress(r)} for r in ranges],
-        )
-        return run_id
-
-    return TableLedger(layout.records, await database.write(start)), False
+    async def last_write(self, session: Session) -> tuple[datetime, datetime]:
+        """When any walk last wrote, and the time now."""
+        [(last, now)] = await session.rows(select(func.max(self._table.c.updated_at), session.backend.now()))
+        return last or datetime.min, now
 
 
-def _progress(item: Range) -> dict[str, object]:
-    return {
-        "done_rows": item.done_rows,
-        "done": item.checkpoint.done,
-        "checkpoint": msgspec.json.encode(item.checkpoint),
-    }
+def progress(item: Range) -> dict[str, object]:
+    return {"done_rows": item.done_rows, "done": item.done, "checkpoint": msgspec.json.encode(item.checkpoint)}
 
 
-def _range(number: int, rows: int, checkpoint: bytes, batches: int) -> Range:
-    return Range(number, rows, msgspec.json.decode(checkpoint, type=Checkpoint), batches)
+def _range(row: Any) -> Range:
+    checkpoint = msgspec.json.decode(row.checkpoint, type=Checkpoint)
+    return Range(row.number, row.planned_rows, checkpoint, row.done, row.batches)

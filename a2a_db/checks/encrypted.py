@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from sqlalchemy import LargeBinary, func, literal, select
 
-from a2a_db.batch import key_ranges
+from a2a_db.batch import scans
 from a2a_db.checks.findings import Finding
 from a2a_db.checks.situation import Situation
 from a2a_db.db.database import Database
@@ -33,8 +33,8 @@ async def _key_problem(database: Database, layout: Layout, options: BatchOptions
     data, problem = table.sql.c.config_data, None
     prefix = encryption.TOKEN_PREFIX
     tokens = select(data).where(func.substr(data, 1, len(prefix)) == literal(prefix, LargeBinary))
-    async for bounds in key_ranges.cut(database, table, 5000):
-        for (token,) in await database.query(tokens.where(key_ranges.within(table, bounds))):
+    async for page in scans.pages(database, table, tokens):
+        for (token,) in page:
             if not options.encryption_keys:
                 return f"{table.name} holds encrypted push configs, and no key was given."
             try:

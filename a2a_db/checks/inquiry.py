@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from a2a_db.checks import (
     encrypted,
     fleet,
+    live_saves,
     schema,
     server,
     user_tables,
@@ -23,7 +24,10 @@ CHECKS: list[Check] = [
     schema.agent_privileges,
     schema.phase_and_guard,
     # What users have added to them
-    user_tables.lost_by_quarantine,
+    user_tables.attachments,
+    # What a batch would do to live saves, and to replicas
+    live_saves.isolation,
+    live_saves.replica_lag,
     # The running instances
     fleet.old_sdk,
     # The rows

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
-from a2a_db.batch import key_ranges
+from a2a_db.batch import scans
 from a2a_db.batch.runner import Run
 from a2a_db.checks import fleet
 from a2a_db.checks.findings import Finding, Level
@@ -26,7 +26,7 @@ async def of_downgrade(
     findings, phase = [], await current_phase(database, layout)
     # By content where the schema is whole, and by label for the rows whose content cannot be read here.
     tables = [layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns]
-    by_label = [await key_ranges.count(database, table, labelled(table, v10=True)) for table in tables]
+    by_label = [await scans.count(database, table, labelled(table, v10=True)) for table in tables]
     if count := max(rows.total(V10) + rows.total(MIXED) if rows else 0, sum(by_label)):
         message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
         remedy = "Run `a2a-db rollback` first." if phase else "Run `a2a-db`, then `a2a-db rollback`, first."
@@ -39,7 +39,7 @@ async def of_downgrade(
         table = layout.tables[kind]
         if "owner" in unwanted.columns.get(kind, ()) and "owner" in table.columns:
             owner = table.sql.c.owner
-            if named := await key_ranges.count(
+            if named := await scans.count(
                 database, table, ~ownership.unowned(database.backend, owner) & (func.length(owner) > 0)
             ):
                 message = f"The owners of {named:,} rows in {table.name} would be dropped."
@@ -69,4 +69,4 @@ async def _recently_written(database: Database, layout: Layout) -> bool:
         return True
     [(now,)] = await database.query(select(database.backend.now()))
     tasks, span = layout.tables[Kind.TASKS], timedelta(seconds=EXPIRY)
-    return await key_ranges.count(database, tasks, tasks.sql.c.last_updated.between(now - span, now + span)) > 0
+    return await scans.count(database, tasks, tasks.sql.c.last_updated.between(now - span, now + span)) > 0

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.argument("step", required=False, type=click.Choice(STEPS), metavar="[STEP]")
 @flags.gating
 @flags.workers
+@flags.allow_triggers
 @flags.reading
 @flags.shared
 def check(step: str | None, quiet_period: float, agents: list[str], **batch: Any) -> None:

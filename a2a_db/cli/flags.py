@@ -140,6 +140,9 @@ keys = click.option(
     help=f"A file with the key of encrypted push configs. Repeatable. Default: ${KEY_VARIABLE}.",
 )
 workers = click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Processes to use. Default: 2.")
+allow_triggers = click.option(
+    "--allow-triggers", is_flag=True, help="Go on although a trigger changes columns of your own in each row."
+)
 reading = together(
     keys,
     click.option(
@@ -153,6 +156,7 @@ reading = together(
 batching = together(
     click.option("--dry-run", is_flag=True, help="Report what would change, and write nothing."),
     workers,
+    allow_triggers,
     click.option(
         "--max-rate",
         type=_rate,

@@ -25,7 +25,6 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)
         await inquiry.require(Situation(database, layout, Command.MIGRATE, options))
-        await runner.check_replicas(database, options)
         if not options.dry_run:
             layout = await with_bookkeeping(database, layout)
         run = await runner.run(database, layout, Migrate(options.encryption_keys, options.assume_timezone), options)

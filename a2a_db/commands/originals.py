@@ -14,6 +14,7 @@ from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, NotSafeError, UnreadableRowError, UsageError
 from a2a_db.formats import encryption
 from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
+from a2a_db.options import BatchOptions
 from a2a_db.originals import restore
 from a2a_db.records import originals
 from a2a_db.records.tables import ORIGINALS
@@ -117,11 +118,10 @@ async def restore_originals(
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)
         result = Handled(0, "`a2a-db check` says whether 1.x can read the restored rows.")
+        options = BatchOptions(encryption_keys=encryption_keys)
+        restorer = await restore.Restorer.open(database, layout, options, force=force)
         async for original in restore.each(database, layout, await _chosen(database, layout, task_ids, everything)):
-            put_back = partial(
-                restore.restore, layout=layout, original=original, encryption_keys=encryption_keys, force=force
-            )
-            if why := await database.write(put_back):
+            if why := await restorer.restore(original):
                 result.refused["/".join(original.key)] = why
             else:
                 result.count += 1

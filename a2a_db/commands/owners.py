@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from a2a_db.batch import key_ranges, runner
+from a2a_db.batch import runner, scans
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
@@ -58,9 +58,8 @@ async def count_owners(target: Target) -> Owners:
             table = layout.tables[kind]
             owner = table.sql.c.owner
             grouped = select(func.min(owner), func.count()).group_by(database.backend.exact(owner))
-            async for scan in key_ranges.scans(database, table):
-                for name, count in await database.query(grouped.where(scan)):
-                    counts[kind][None if ownership.is_unowned(name) else name] += count
+            for name, count in await scans.aggregate(database, table, grouped):
+                counts[kind][None if ownership.is_unowned(name) else name] += count
         owners = [
             OwnerCount(name, counts[Kind.TASKS][name], counts[Kind.PUSH][name])
             for name in counts[Kind.TASKS] | counts[Kind.PUSH]
@@ -91,7 +90,6 @@ async def assign_owners(
         async with connect(target) as database:
             layout = await inspection.load(database, expanded=True)
             await inquiry.require(Situation(database, layout, Command.ASSIGN_OWNERS, options))
-            await runner.check_replicas(database, options)
             source: OwnerSource
             if from_csv is not None:
                 source = await staging.stage(database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder))
@@ -103,7 +101,7 @@ async def assign_owners(
                 if everyone is not None:
                     kinds = [Kind.TASKS] if layout.push_shared else layout.row_kinds
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
-            run = await runner.run(database, layout, AssignOwners(source, overwrite), options)
+            run = await runner.run(database, layout, AssignOwners(source, overwrite, options.assume_timezone), options)
             unknown = source.unknown_ids if isinstance(source, staging.FromList) else 0
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:

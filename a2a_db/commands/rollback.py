@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 
-from a2a_db.batch import runner
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
@@ -31,7 +30,6 @@ async def rollback(
         layout = await inspection.load(database, expanded=True)
         situation = Situation(database, layout, Command.ROLLBACK, options, quarantine)
         await inquiry.require(situation)
-        await runner.check_replicas(database, options)
         async with live.enter(situation, gate or GateOptions()) as world:
             await (world.rehearse() if options.dry_run else backward.rollback(world))
         phase, run = await current_phase(database, layout), world.rows

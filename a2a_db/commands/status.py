@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import case, func, null, select, true
 
-from a2a_db.batch import key_ranges
+from a2a_db.batch import scans
 from a2a_db.checks import fleet, inquiry
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.rows import of_rows
@@ -106,7 +106,7 @@ async def status(target: Target) -> Status:
 
 async def _count(database: Database, layout: Layout, kind: Kind) -> RowCounts:
     table, backend = layout.tables[kind], database.backend
-    c, key = table.sql.c, key_ranges.key_of(table)
+    c, key = table.sql.c, scans.key_of(table)
     columns: list[Any] = [
         c[name] if name in c else null().label(name) for name in ("owner", "protocol_version", "last_updated")
     ]

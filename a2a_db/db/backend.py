@@ -126,10 +126,6 @@ class Backend(ABC):
         """A cheap value that changes when a JSON column grows or shrinks."""
         return self.json_size(column)
 
-    def row_version(self) -> Expression | None:
-        """A value that changes with every write to a row. Without one, rows are compared whole."""
-        return None
-
     # Writing rows
 
     @abstractmethod

@@ -7,7 +7,6 @@ from typing import Any
 
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
-from a2a_db.errors import UsageError
 
 # A table with one of these columns may be A2A's, whatever its name.
 TELLTALE_COLUMNS = ("artifacts", "config_data")
@@ -40,10 +39,6 @@ class Catalog(ABC):
     @abstractmethod
     async def sample_keys(self, session: Session, table: TableInfo, key: str, rows: int) -> list[Any]:
         """About `rows` values of `key` from all over a large table, quickly."""
-
-    async def replica_lag(self, session: Session, *, on_replica: bool) -> float:
-        """Seconds behind, for this replica or for the slowest replica of this server."""
-        raise UsageError("This database has no replicas. Leave out --max-replica-lag.")
 
 
 def text_constant(expression: str | None) -> str | None:

@@ -19,7 +19,6 @@ from a2a_db.db.table_info import TableInfo
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Values = Sequence[Sequence[Any]]
 
 # Seconds of silence that the server allows a session with a lock that live traffic needs, and with any other.
 SHORT_LEASE = 1
@@ -132,15 +131,3 @@ class Session(ABC):
     async def silent_runs(self) -> list[str]:
         """Name the sessions of a2a-db that hold something and have fallen silent, and end those that are overdue."""
         return []
-
-    @abstractmethod
-    async def update_rows(self, table: TableInfo, keys: Sequence[str], columns: Sequence[str], rows: Values) -> None:
-        """Update many rows. Each holds its `keys`, then its `columns`; JSON is given as bytes."""
-
-    @abstractmethod
-    async def insert_rows(self, table: TableInfo, columns: Sequence[str], rows: Values) -> None:
-        """Insert many rows, with values as in `update_rows`."""
-
-    def largest_row(self) -> int:
-        """How many bytes of content one written row may have."""
-        return 2**30

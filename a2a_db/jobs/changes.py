@@ -1,13 +1,12 @@
-"""A change to one row, and writing many of them."""
+"""A change to one row, and the writes that many of them come to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, select
-
-from a2a_db.db.session import Session
-from a2a_db.jobs.rows import Raw, Row, as_columns
+from a2a_db.batch.rows import Key, Raw, Row
+from a2a_db.db.writes import Delete, Update, Write
+from a2a_db.jobs.rows import as_columns
 from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
 from a2a_db.records import originals
 from a2a_db.records.originals import Original
@@ -27,6 +26,10 @@ class Change:
     # The ids of the originals that `content` brings back.
     restores: Sequence[int] = ()
 
+    @property
+    def quarantines(self) -> bool:
+        return self.original is not None and self.original.replaced_by is None
+
 
 def same_time(stored: datetime | None, exact: datetime | None) -> bool:
     """A column that the SDK made on MySQL keeps whole seconds."""
@@ -41,30 +44,26 @@ def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Chang
     return None if unchanged else Change(label, last_updated and last_updated.replace(tzinfo=None))
 
 
-async def write(
-    session: Session, layout: Layout, kind: Kind, changes: Sequence[tuple[tuple[str, ...], Change]]
-) -> None:
-    """Write changes to locked rows, with their originals, in the caller's transaction."""
+def as_writes(layout: Layout, kind: Kind, changes: Sequence[tuple[Key, Change]], now: datetime) -> list[Write]:
     table, keys = layout.tables[kind], PRIMARY_KEYS[kind]
-    extra = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
-    labels, contents, saved, restored = [], [], [], list[int]()
+    marks = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
+    labels, contents, deleted, saved, restored = [], [], [], [], list[int]()
     for key, change in changes:
-        values = (*key, change.label, change.last_updated)[: len(keys) + len(extra)]
+        values = (*key, change.label, change.last_updated) if kind is Kind.TASKS else (*key, change.label)
         if change.original:
             saved.append(change.original)
-        if change.original and change.original.replaced_by is None:
-            this_row = [table.sql.c[name] == value for name, value in zip(keys, key, strict=True)]
-            [change.original.rest] = await session.rows(select(*table.sql.c[originals.REST[kind]]).where(*this_row))
-            await session.run(delete(table.sql).where(*this_row))
+        if change.quarantines:
+            deleted.append(key)
         elif change.content is None:
             labels.append(values)
         else:
             contents.append((*values, *as_columns(change.content)))
             restored += change.restores
-    for columns, rows in ((extra, labels), ((*extra, *CONTENT[kind]), contents)):
-        if rows:
-            await session.update_rows(table, keys, columns, rows)
-    if saved:
-        await originals.save(session, layout.records, kind, saved)
-    if restored:
-        await originals.remove(session, layout.records, restored)
+    writes: list[Write] = [
+        Update(table, keys, marks, labels),
+        Update(table, keys, (*marks, *CONTENT[kind]), contents),
+        Delete(table, keys, deleted),
+        originals.saving(layout.records, kind, saved, now),
+        originals.removing(layout.records, restored),
+    ]
+    return [write for write in writes if write.rows]

@@ -4,75 +4,65 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import reduce
-from operator import add
 from typing import Any
 
-from sqlalchemy import func
+from sqlalchemy import select
 
-from a2a_db.batch.job import Job, Outcome
-from a2a_db.db.backend import Backend, Expression
-from a2a_db.db.session import Session
-from a2a_db.db.table_info import TableInfo
+from a2a_db.batch.job import Context, Job, Outcome, Writes
+from a2a_db.batch.rows import Key, Raw, Row
+from a2a_db.batch.tally import Count
 from a2a_db.errors import UnreadableRowError
-from a2a_db.formats.encryption import Key
+from a2a_db.formats import encryption
 from a2a_db.formats.notes import Note
-from a2a_db.jobs.changes import Change, relabel, write
-from a2a_db.jobs.columns import as_rows, row_columns
-from a2a_db.jobs.rows import FORMATS, Parsed, Raw, Row, RowFormat, as_columns, digest
-from a2a_db.names import CONTENT, Kind
+from a2a_db.jobs.changes import Change, as_writes, relabel
+from a2a_db.jobs.rows import FORMATS, Parsed, RowFormat, as_columns, digest
+from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
 from a2a_db.owners import ownership
-from a2a_db.records.originals import Original
-from a2a_db.schema.layout import Layout
+from a2a_db.records.originals import REST, Original
 
-WRITE_COUNTERS = ("rewritten", "restored", "originals_saved", "quarantined")
+WRITE_COUNTERS = (Count.REWRITTEN, Count.RESTORED, Count.ORIGINALS_SAVED, Count.QUARANTINED)
+_FORMAT_COUNTERS = {counter.value: (counter,) for counter in (Count.V03, Count.V10, Count.MIXED)}
 
 
 @dataclass
-class ContentJob(Job):
-    encryption_keys: Sequence[Key] = field(repr=False)
+class ContentJob(Job[Change]):
+    encryption_keys: Sequence[encryption.Key] = field(repr=False)
     zone: tzinfo
     quarantine: bool = False
 
     def settings(self) -> object:
         return (self, len(self.encryption_keys))
 
-    def columns(self, backend: Backend, kind: Kind, table: TableInfo) -> list[Expression]:
-        return row_columns(backend, kind, table)
+    def content(self, kind: Kind) -> Sequence[str]:
+        return CONTENT[kind]
 
-    def size(self, backend: Backend, kind: Kind, table: TableInfo) -> Expression:
-        measure = backend.json_size if kind is Kind.TASKS else func.length
-        return reduce(add, (func.coalesce(measure(table.sql.c[name]), 0) for name in CONTENT[kind]))
-
-    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
-        form, largest = FORMATS[kind](self.encryption_keys, self.zone), session.largest_row()
-        saved = await self.originals_for(session, layout, rows)
+    async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Change]]:
+        form, saved = FORMATS[context.kind](self.encryption_keys, self.zone), await self.originals_for(context, rows)
         outcomes = []
-        for row in as_rows(kind, rows):
-            outcome = Outcome(row.key)
+        for row in rows:
             try:
                 parsed = form.parse(row)
-                outcome.notes, outcome.counters = parsed.notes, (parsed.format,)
-                outcome.change = self.judge(form, row, parsed, saved.get(row.key, ()))
+                change = self.judge(form, row, parsed, saved.get(row.key, ()))
+                outcome = Outcome(row.key, change, parsed.notes, None, _FORMAT_COUNTERS[parsed.format])
             except UnreadableRowError as error:
-                withheld = kind is Kind.TASKS and b"" in row.raw and session.backend.blanks_large_json
-                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value if withheld else error.kind)
-            if outcome.change and _largest_write(outcome.change) > largest:
-                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE.value)
+                withheld = context.kind is Kind.TASKS and b"" in row.raw and context.backend.blanks_large_json
+                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE if withheld else Note(error.kind))
+            if outcome.change and _largest_write(outcome.change) > context.largest_row:
+                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE)
             outcome.counters += _counters(row, outcome.change)
             outcomes.append(outcome)
+        if self.quarantine:
+            await _complete_quarantined(context, outcomes)
         return outcomes
 
-    async def originals_for(
-        self, session: Session, layout: Layout, rows: Sequence[Any]
-    ) -> dict[tuple[str, ...], list[Original]]:
+    async def originals_for(self, context: Context, rows: Sequence[Row]) -> dict[Key, list[Original]]:
         return {}
 
     @abstractmethod
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None: ...
 
     @abstractmethod
-    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome: ...
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: Note) -> Outcome[Change]: ...
 
     def rewrite(self, form: RowFormat, row: Row, parsed: Parsed, value: Any, label: str, *, exact: bool) -> Change:
         """New content for a row, with its original unless converting back gives exactly that."""
@@ -84,16 +74,27 @@ class ContentJob(Job):
             )
         return change
 
-    def set_aside(self, row: Row, reason: str, label: str | None) -> Outcome:
+    def set_aside(self, row: Row, reason: Note, label: str | None) -> Outcome[Change]:
         """Quarantine a row if that was asked for. Otherwise report it, and give it `label`."""
         # A config that we cannot decrypt may well work for the agent, and a huge row could not be saved.
         if self.quarantine and reason not in (Note.UNDECRYPTABLE, Note.TOO_LARGE):
-            original = Original(row.key, self.name, reason, None, None, as_columns(row.raw))
-            return Outcome(row.key, Change(label, None, original=original), [Note(reason)])
+            original = Original(row.key, self.name, reason.value, None, None, as_columns(row.raw))
+            return Outcome(row.key, Change(label, None, original=original), [reason])
         return Outcome(row.key, relabel(row, label, row.last_updated), problem=reason)
 
-    async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
-        await write(session, layout, kind, [(outcome.key, outcome.change) for outcome in outcomes])
+    def writes(self, context: Context, changes: Sequence[tuple[Key, Change]]) -> Writes:
+        return Writes(as_writes(context.layout, context.kind, changes, context.now))
+
+
+async def _complete_quarantined(context: Context, outcomes: Sequence[Outcome[Change]]) -> None:
+    """The original of a quarantined row needs the columns that a batch does not read."""
+    changes = (outcome.change for outcome in outcomes if outcome.change and outcome.change.quarantines)
+    if originals := {change.original.key: change.original for change in changes if change.original}:
+        c, names = context.table.sql.c, PRIMARY_KEYS[context.kind]
+        these = context.backend.among(c[names[0]], [key[0] for key in originals])
+        for row in await context.query(select(*c[names], *c[REST[context.kind]]).where(these)):
+            if original := originals.get(row[: len(names)]):
+                original.rest = row[len(names) :]
 
 
 def _largest_write(change: Change) -> int:
@@ -105,12 +106,12 @@ def _size(raw: Raw) -> int:
     return sum(map(len, filter(None, raw)))
 
 
-def _counters(row: Row, change: Change | None) -> tuple[str, ...]:
-    counters: tuple[str, ...] = () if row.label else ("unlabelled",)
+def _counters(row: Row, change: Change | None) -> tuple[Count, ...]:
+    counters: tuple[Count, ...] = () if row.label else (Count.UNLABELLED,)
     if ownership.is_unowned(row.owner):
-        counters += ("unowned",)
+        counters += (Count.UNOWNED,)
     if change and change.content:
-        counters += ("restored",) if change.restores else ("rewritten",)
+        counters += (Count.RESTORED,) if change.restores else (Count.REWRITTEN,)
     if change and change.original:
-        counters += ("originals_saved",) if change.original.replaced_by else ("quarantined",)
+        counters += (Count.QUARANTINED,) if change.quarantines else (Count.ORIGINALS_SAVED,)
     return counters

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, true
 
-from a2a_db.batch.job import Outcome
+from a2a_db.batch.job import Context, Outcome
+from a2a_db.batch.rows import Key, Row
 from a2a_db.db.backend import Backend
-from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10
@@ -18,7 +18,7 @@ from a2a_db.jobs.changes import Change, relabel
 from a2a_db.jobs.columns import labelled
 from a2a_db.jobs.content import ContentJob
 from a2a_db.jobs.migrate import label_for_unreadable
-from a2a_db.jobs.rows import Parsed, Row, RowFormat, digest
+from a2a_db.jobs.rows import Parsed, RowFormat, digest
 from a2a_db.names import Kind, Phase
 from a2a_db.records import originals
 from a2a_db.records.originals import Original
@@ -54,7 +54,7 @@ class Contract(Convert):
             return relabel(row, V10, parsed.last_updated)
         return self.rewrite(form, row, parsed, parsed.v10, V10, exact=form.to_v03(parsed.v10) == parsed.stored)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: Note) -> Outcome[Change]:
         return self.set_aside(row, reason, label_for_unreadable(form, row))
 
 
@@ -64,19 +64,14 @@ class Rollback(Convert):
     to_v10 = False
     phases = (Phase.ROLLING_BACK, Phase.COMPAT, Phase.EXPANDED)
 
-    async def originals_for(
-        self, session: Session, layout: Layout, rows: Sequence[Any]
-    ) -> dict[tuple[str, ...], list[Original]]:
-        saved: dict[tuple[str, ...], list[Original]] = {}
-        c = layout.records.tables.originals.c
-        if (
-            ORIGINALS in layout.records.present
-            and rows
-            and await session.rows(originals.of_agent(layout.records, c.id).limit(1))
-        ):
-            these = originals.of_tasks(session.backend, layout.records, [row[0] for row in rows])
-            statement = originals.of_agent(layout.records).where(these, c.format == V03).order_by(c.id.desc())
-            for original in await originals.load(session, statement):
+    async def originals_for(self, context: Context, rows: Sequence[Row]) -> dict[Key, list[Original]]:
+        saved: dict[Key, list[Original]] = {}
+        records = context.layout.records
+        c = records.tables.originals.c
+        if ORIGINALS in records.present and await context.query(originals.of_agent(records, c.id).limit(1)):
+            these = originals.of_tasks(context.backend, records, [row.key[0] for row in rows])
+            statement = originals.of_agent(records).where(these, c.format == V03).order_by(c.id.desc())
+            for original in originals.from_rows(await context.query(statement)):
                 saved.setdefault(original.key, []).append(original)
         return saved
 
@@ -89,7 +84,7 @@ class Rollback(Convert):
         exact = parsed.format == V10 and form.to_v10(row, value) == parsed.stored
         return self.rewrite(form, row, parsed, value, V03, exact=exact)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: Note) -> Outcome[Change]:
         if reason != Note.TOO_LARGE and form.v03_reads(row):
             return Outcome(row.key, relabel(row, V03, row.last_updated) if row.label == V10 else None)
         return self.set_aside(row, reason, row.label)

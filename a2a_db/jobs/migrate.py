@@ -1,14 +1,19 @@
-"""`migrate`: label, date and repair each row, in the format that it has."""
+"""`migrate`: label, date and repair rows in the format that they have, where 1.x would otherwise treat them wrongly.
+
+1.x reads a row with no label as 0.3, and needs `last_updated` only for lists, which hold no unowned task.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from a2a_db.batch.job import Outcome
+from a2a_db.batch.rows import Row
 from a2a_db.formats import V03, V10
-from a2a_db.formats.notes import REPAIRS
-from a2a_db.jobs.changes import Change, relabel
+from a2a_db.formats.notes import REPAIRS, Note
+from a2a_db.jobs.changes import Change, relabel, same_time
 from a2a_db.jobs.content import ContentJob
-from a2a_db.jobs.rows import Parsed, Row, RowFormat
+from a2a_db.jobs.rows import Parsed, RowFormat
+from a2a_db.owners import ownership
 from a2a_db.records.originals import Original
 
 
@@ -18,14 +23,16 @@ class Migrate(ContentJob):
 
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
         if not parsed.notes & REPAIRS:
-            return relabel(row, parsed.format, parsed.last_updated)
+            is_misdated = not (ownership.is_unowned(row.owner) or same_time(row.last_updated, parsed.last_updated))
+            needs_write = is_misdated or Note.WRONG_LABEL in parsed.notes
+            return relabel(row, parsed.format, parsed.last_updated) if needs_write else None
         if parsed.format == V10:
             return self.rewrite(form, row, parsed, parsed.v10, V10, exact=False)
         # A mixed row goes to 0.3, which every instance can read.
         return self.rewrite(form, row, parsed, form.to_v03(parsed.v10), V03, exact=False)
 
-    def judge_unreadable(self, form: RowFormat, row: Row, reason: str) -> Outcome:
-        return self.set_aside(row, reason, label_for_unreadable(form, row))
+    def judge_unreadable(self, form: RowFormat, row: Row, reason: Note) -> Outcome[Change]:
+        return self.set_aside(row, reason, label_for_unreadable(form, row) if row.label == V10 else row.label)
 
 
 def label_for_unreadable(form: RowFormat, row: Row) -> str:

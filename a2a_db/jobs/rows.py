@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from a2a_db.batch.rows import Raw, Row
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10, codec, encryption, push_configs, shapes, tasks, timestamps
 from a2a_db.formats.notes import SHAPE_ERRORS, Note
@@ -16,18 +17,6 @@ from a2a_db.formats.reading import Reading
 from a2a_db.names import Kind
 
 MIXED = "mixed"
-
-# The content columns of a row, as the driver gave them.
-Raw = Sequence[bytes | str | None]
-
-
-@dataclass(slots=True)
-class Row:
-    key: tuple[str, ...]
-    owner: str | None
-    label: str | None
-    last_updated: datetime | None
-    raw: Raw
 
 
 @dataclass(slots=True)

@@ -1,20 +1,23 @@
 """Putting saved originals back, one transaction each."""
 
 from collections.abc import AsyncIterator, Sequence
-from datetime import timezone
-from functools import partial
+from dataclasses import dataclass
+from datetime import datetime, timezone
 
 from sqlalchemy import ColumnElement, select
 
+from a2a_db.batch import protection
+from a2a_db.batch.rows import Reader, Row
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
-from a2a_db.errors import UnreadableRowError
+from a2a_db.db.writes import Expect, Insert, Write, Writer
+from a2a_db.errors import BusyError, UnreadableRowError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.encryption import Key
 from a2a_db.jobs import changes
-from a2a_db.jobs.columns import as_rows, row_columns
-from a2a_db.jobs.rows import FORMATS, MIXED, Row, as_columns, digest
+from a2a_db.jobs.rows import FORMATS, MIXED, as_columns, digest
 from a2a_db.names import CONTENT, PRIMARY_KEYS
+from a2a_db.options import BatchOptions
 from a2a_db.records import originals, state
 from a2a_db.records.originals import REST, Original
 from a2a_db.records.tables import ORIGINALS, STATE
@@ -31,60 +34,83 @@ async def each(database: Database, layout: Layout, condition: ColumnElement[bool
     while found:
         for (original_id,) in found:
             statement = originals.of_agent(layout.records).where(number == original_id)
-            for original in await database.read(partial(originals.load, statement=statement)):
+            for original in originals.from_rows(await database.query(statement)):
                 yield original
         found = await database.query(page.where(number < found[-1][0]))
 
 
-async def present_row(session: Session, *, layout: Layout, original: Original, lock: bool = False) -> Row | None:
-    """The row that now has the original's key."""
-    kind = original.kind
-    key = layout.tables[kind].sql.c[PRIMARY_KEYS[kind]]
-    statement = select(*key, *row_columns(session.backend, kind, layout.tables[kind]))
-    statement = statement.where(*(column == value for column, value in zip(key, original.key, strict=True)))
-    rows = as_rows(kind, await session.rows(statement.with_for_update() if lock else statement))
-    return rows[0] if rows else None
+@dataclass
+class Restorer:
+    """With `force`, a row that has changed since is saved, and then replaced."""
 
+    database: Database
+    layout: Layout
+    writer: Writer
+    encryption_keys: Sequence[Key]
+    force: bool
 
-async def restore(
-    session: Session, *, layout: Layout, original: Original, encryption_keys: Sequence[Key] = (), force: bool = False
-) -> str | None:
-    """Put an original back, or return why not. With `force`, a row that has changed since is saved first."""
-    kind, table, number = original.kind, layout.tables[original.kind], layout.records.tables.originals.c.id
-    if not await session.rows(select(number).where(number == original.id).with_for_update()):
-        return None
-    row = await present_row(session, layout=layout, original=original, lock=True)
-    label = V10 if original.format == V10 else V03
-    if original.replaced_by is None:
-        if row:
-            return "another row now has its id"
-        columns = (*PRIMARY_KEYS[kind], *CONTENT[kind], *REST[kind], "protocol_version")
-        await session.insert_rows(table, columns, [(*original.key, *original.content, *original.rest, label)])
-        await originals.remove(session, layout.records, [original.id])
-        return None
-    if not row:
-        return "its row has been deleted"
-    if original.format == MIXED:
-        return "it is half in each format, which no SDK can read"
-    if label == V10 and not await _writes_v10(session, layout):
-        return "it is in the 1.0 format, and the database is not contracted"
-    form = FORMATS[kind](encryption_keys, timezone.utc)
-    try:
-        parsed = form.parse(row)
-        replacement = digest(form.parse(Row(row.key, None, label, None, original.content)).stored)
-    except UnreadableRowError as error:
-        return str(error)
-    change = changes.Change(label, row.last_updated, original.content, restores=[original.id])
-    if original.replaced_by not in map(digest, (parsed.stored, parsed.v10, form.to_v03(parsed.v10))):
-        if not force:
-            return "its row has changed since (--force replaces it, and saves it in turn)"
-        change.original = Original(
-            row.key, "restore", "replaced-by-force", parsed.format, replacement, as_columns(row.raw)
+    @classmethod
+    async def open(
+        cls, database: Database, layout: Layout, options: BatchOptions, *, force: bool = False
+    ) -> "Restorer":
+        writer = await protection.open_writer(database, layout, options)
+        return cls(database, layout, writer, options.encryption_keys, force)
+
+    async def restore(self, original: Original, *, dry_run: bool = False) -> str | None:
+        """Put an original back, or return why not."""
+        records, kind = self.layout.records, original.kind
+        reader = Reader(self.database.backend, kind, self.layout.tables[kind], CONTENT[kind], self.writer)
+        same_key = (column == value for column, value in zip(reader.key, original.key, strict=True))
+        present, still_saved = (
+            reader.select.where(*same_key),
+            Expect(records.present[ORIGINALS], ["id"], [(original.id,)]),
         )
-    await changes.write(session, layout, kind, [(row.key, change)])
-    return None
 
+        async def put_back(session: Session) -> str | None:
+            async with session.transaction():
+                rows = reader.rows(await session.rows(present))
+                number = records.tables.originals.c.id
+                if not (now := await session.value(select(session.backend.now()).where(number == original.id))):
+                    # Another run has put it back.
+                    return None
+                phase = await state.read_phase(session, records) if STATE in records.present else None
+            writes = self._writes(original, rows[0] if rows else None, bool(phase and phase.writes_v10), now)
+            if isinstance(writes, str):
+                return writes
+            expected = [still_saved, reader.unchanged(rows)] if rows else [still_saved]
+            if not dry_run and (await self.writer.apply(session, expected, writes)).missed:
+                raise BusyError(f"another session is writing {'/'.join(original.key)!r}")
+            return None
 
-async def _writes_v10(session: Session, layout: Layout) -> bool:
-    phase = await state.read_phase(session, layout.records) if STATE in layout.records.present else None
-    return phase is not None and phase.writes_v10
+        return await self.database.attempt(put_back)
+
+    def _writes(self, original: Original, row: Row | None, writes_v10: bool, now: datetime) -> list[Write] | str:
+        kind, label = original.kind, V10 if original.format == V10 else V03
+        if original.replaced_by is None:
+            if row:
+                return "another row now has its id"
+            columns = (*PRIMARY_KEYS[kind], *CONTENT[kind], *REST[kind], "protocol_version")
+            return [
+                Insert(self.layout.tables[kind], columns, [(*original.key, *original.content, *original.rest, label)]),
+                originals.removing(self.layout.records, [original.id]),
+            ]
+        if not row:
+            return "its row has been deleted"
+        if original.format == MIXED:
+            return "it is half in each format, which no SDK can read"
+        if label == V10 and not writes_v10:
+            return "it is in the 1.0 format, and the database is not contracted"
+        form = FORMATS[kind](self.encryption_keys, timezone.utc)
+        try:
+            parsed = form.parse(row)
+            replacement = digest(form.parse(Row(row.key, None, label, None, original.content)).stored)
+        except UnreadableRowError as error:
+            return str(error)
+        change = changes.Change(label, row.last_updated, original.content, restores=[original.id])
+        if original.replaced_by not in map(digest, (parsed.stored, parsed.v10, form.to_v03(parsed.v10))):
+            if not self.force:
+                return "its row has changed since (--force replaces it, and saves it in turn)"
+            change.original = Original(
+                row.key, "restore", "replaced-by-force", parsed.format, replacement, as_columns(row.raw)
+            )
+        return changes.as_writes(self.layout, kind, [(row.key, change)], now)

@@ -2,21 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, timezone, tzinfo
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, literal, null, select, true
+from sqlalchemy import ColumnElement, select, true
 
-from a2a_db.batch.job import Job, Outcome
-from a2a_db.db.backend import Backend, Expression
-from a2a_db.db.session import Session
+from a2a_db.batch.job import Context, Job, Outcome, Writes
+from a2a_db.batch.rows import Key, Row
+from a2a_db.db.backend import Backend
 from a2a_db.db.table_info import TableInfo
+from a2a_db.db.writes import Expect, Update
 from a2a_db.errors import UnreadableRowError
-from a2a_db.formats import codec
-from a2a_db.formats.notes import Note
+from a2a_db.formats import codec, timestamps
+from a2a_db.formats.notes import SHAPE_ERRORS, Note
 from a2a_db.names import PRIMARY_KEYS, Kind
 from a2a_db.owners import ownership
-from a2a_db.schema.layout import Layout
 
 # Google's ADK makes up a name that starts with this for an anonymous caller.
 _ANONYMOUS_PREFIX = "A2A_USER_"
@@ -63,10 +64,24 @@ class FromMetadata(OwnerSource):
         return ownership.stored_name(name) if isinstance(name, str) and ownership.can_be_owner(name) else Note.BAD_OWNER
 
 
+@dataclass(slots=True)
+class Assignment:
+    owner: str
+    # Of a task. From now on its owner can list it, and lists go by this time.
+    last_updated: datetime | None = None
+    # The rows that follow the task, as they were read: the key, and then the owner.
+    followers: dict[Kind, list[tuple[Any, ...]]] = field(default_factory=dict)
+
+
+# The tables in which live requests update rows. They only add to the events.
+_FOLLOWERS = {Kind.PUSH: PRIMARY_KEYS[Kind.PUSH], Kind.VERSIONS: ("task_id",)}
+
+
 @dataclass
-class AssignOwners(Job):
+class AssignOwners(Job[Assignment]):
     source: OwnerSource
     overwrite: bool
+    zone: tzinfo = timezone.utc
     name = "owners"
 
     def settings(self) -> object:
@@ -77,60 +92,65 @@ class AssignOwners(Job):
             return true()
         return ownership.unowned(backend, table.sql.c.owner)
 
-    def columns(self, backend: Backend, kind: Kind, table: TableInfo) -> list[Expression]:
-        c = table.sql.c
-        return [c.owner, backend.json_text(c.metadata) if self._reads_metadata(kind) else null()]
-
-    def size(self, backend: Backend, kind: Kind, table: TableInfo) -> Expression:
-        if not self._reads_metadata(kind):
-            return literal(0)
-        return func.coalesce(backend.json_size(table.sql.c.metadata), 0)
-
-    def _reads_metadata(self, kind: Kind) -> bool:
-        return kind is Kind.TASKS and self.source.needs_metadata
-
-    async def decide(self, session: Session, layout: Layout, kind: Kind, rows: Sequence[Any]) -> list[Outcome]:
+    def content(self, kind: Kind) -> Sequence[str]:
         if kind is Kind.PUSH:
-            return await self._decide_configs(session, layout, rows)
-        outcomes = []
-        for row, owner in zip(rows, self.source.owners([(row[0], row[2]) for row in rows]), strict=True):
+            return ()
+        return ("status", "metadata") if self.source.needs_metadata else ("status",)
+
+    async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Assignment]]:
+        if context.kind is Kind.PUSH:
+            return await self._decide_configs(context, rows)
+        outcomes = list[Outcome[Assignment]]()
+        for row, owner in zip(rows, self.source.owners([(row.key[0], row.raw[-1]) for row in rows]), strict=True):
             if owner is Note.BAD_OWNER:
-                outcomes.append(Outcome(row[:1], problem=owner.value))
+                outcomes.append(Outcome(row.key, problem=owner))
             elif isinstance(owner, Note):
-                outcomes.append(Outcome(row[:1], notes=[owner] if ownership.is_unowned(row[1]) else []))
+                outcomes.append(Outcome(row.key, notes=[owner] if ownership.is_unowned(row.owner) else []))
             else:
-                outcomes.append(Outcome(row[:1], None if owner == row[1] else owner))
+                outcomes.append(Outcome(row.key, None if owner == row.owner else Assignment(owner, self._time(row))))
+        await self._find_followers(context, {outcome.key[0]: outcome.change for outcome in outcomes if outcome.change})
         return outcomes
 
-    async def _decide_configs(self, session: Session, layout: Layout, rows: Sequence[Any]) -> list[Outcome]:
+    def _time(self, row: Row) -> datetime | None:
+        try:
+            timestamp = codec.loads_like_v03(row.raw[0]).get("timestamp")
+        except SHAPE_ERRORS:
+            return row.last_updated and row.last_updated.replace(tzinfo=None)
+        return timestamps.last_updated(timestamps.to_rfc_3339(timestamp, self.zone)[0])
+
+    async def _find_followers(self, context: Context, tasks: dict[str, Assignment]) -> None:
+        for kind, key in _FOLLOWERS.items():
+            if not tasks or (table := context.layout.tables.get(kind)) is None:
+                continue
+            c = table.sql.c
+            for row in await context.query(select(*c[key], c.owner).where(context.backend.among(c.task_id, [*tasks]))):
+                stays = kind is Kind.PUSH and not (self.overwrite or ownership.is_unowned(row.owner))
+                if (task := tasks.get(row.task_id)) and row.owner != task.owner and not stays:
+                    task.followers.setdefault(kind, []).append(tuple(row))
+
+    async def _decide_configs(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Assignment]]:
         """What the tasks leave: configs that 0.3 added to an owned task, and configs whose task is gone."""
-        tasks = layout.tables[Kind.TASKS].sql.c
-        statement = select(tasks.id, tasks.owner).where(session.backend.among(tasks.id, [row[0] for row in rows]))
-        owners = {row.id: row.owner for row in await session.rows(statement)} if rows else {}
+        tasks = context.layout.tables[Kind.TASKS].sql.c
+        these = context.backend.among(tasks.id, [row.key[0] for row in rows])
+        owners = {task.id: task.owner for task in await context.query(select(tasks.id, tasks.owner).where(these))}
         # In a shared table, a config with no task here may be another agent's.
-        orphans = None if layout.push_shared else self.source.owner_of_orphans
-        found = (owners.get(row[0], orphans) for row in rows)
+        orphans = None if context.layout.push_shared else self.source.owner_of_orphans
+        found = (owners.get(row.key[0], orphans) for row in rows)
         return [
-            Outcome(row[:2], None if ownership.is_unowned(owner) else owner)
+            Outcome(row.key, None if owner is None or ownership.is_unowned(owner) else Assignment(owner))
             for row, owner in zip(rows, found, strict=True)
         ]
 
-    async def apply(self, session: Session, layout: Layout, kind: Kind, outcomes: Sequence[Outcome]) -> None:
-        backend = session.backend
-        await session.update_rows(
-            layout.tables[kind], PRIMARY_KEYS[kind], ["owner"], [(*o.key, o.change) for o in outcomes]
-        )
-        if kind is Kind.PUSH:
-            return
-        owners = {outcome.key[0]: outcome.change for outcome in outcomes}
-        for dependent in (Kind.PUSH, Kind.VERSIONS, Kind.EVENTS):
-            if (table := layout.tables.get(dependent)) is None:
-                continue
-            key = PRIMARY_KEYS.get(dependent, ("task_id",))
-            statement = select(*table.sql.c[key]).where(backend.among(table.sql.c.task_id, list(owners)))
-            if dependent is Kind.PUSH and not self.overwrite:
-                statement = statement.where(ownership.unowned(backend, table.sql.c.owner))
-            # Waiting here would hold the tasks' locks meanwhile, so a taken row fails the batch, which is retried.
-            locked = set(map(tuple, await session.rows(statement.with_for_update(nowait=True))))
-            if rows := [(*row, owners[row[0]]) for row in locked if row[0] in owners]:
-                await session.update_rows(table, key, ["owner"], rows)
+    def writes(self, context: Context, changes: Sequence[tuple[Key, Assignment]]) -> Writes:
+        tables, owners = context.layout.tables, [(*key, change.owner) for key, change in changes]
+        if context.kind is Kind.PUSH:
+            return Writes([Update(context.table, PRIMARY_KEYS[Kind.PUSH], ["owner"], owners)])
+        dated = [(*key, change.owner, change.last_updated) for key, change in changes]
+        result = Writes([Update(context.table, PRIMARY_KEYS[Kind.TASKS], ["owner", "last_updated"], dated)])
+        for kind, key in _FOLLOWERS.items():
+            if found := [(row, change.owner) for _, change in changes for row in change.followers.get(kind, ())]:
+                result.expected.append(Expect(tables[kind], (*key, "owner"), [row for row, _ in found]))
+                result.writes.append(Update(tables[kind], key, ["owner"], [(*row[:-1], owner) for row, owner in found]))
+        if Kind.EVENTS in tables:
+            result.writes.append(Update(tables[Kind.EVENTS], ["task_id"], ["owner"], owners))
+        return result

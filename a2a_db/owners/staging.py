@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from a2a_db.batch import key_ranges
+from a2a_db.batch import scans
 from a2a_db.db.database import Database
 from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import A2ADBError
@@ -80,8 +80,7 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
         # A repeated line would multiply the matches.
         stage.execute("DELETE FROM lines WHERE number NOT IN (SELECT min(number) FROM lines GROUP BY id, kind)")
         c = table.sql.c
-        async for bounds in key_ranges.cut(database, table, 5000):
-            rows = await database.query(select(c.id, c.context_id).where(key_ranges.within(table, bounds)))
+        async for rows in scans.pages(database, table, select(c.id, c.context_id)):
             stage.executemany(
                 "INSERT INTO tasks VALUES (?, ?, ?)",
                 ((id_, _key(id_), _key(context)) for id_, context in rows),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from a2a_db.batch import key_ranges, runner
+from a2a_db.batch import runner, scans
 from a2a_db.batch.tally import PROBLEM_IDS, Rows, Tally
 from a2a_db.db.database import Database
 from a2a_db.formats import V03, V10
@@ -28,17 +28,16 @@ class Conversion:
         self.total = await runner.run(self._database, self._layout, job, self._options)
         if isinstance(job, Rollback):
             await quarantined.bring_back(self._database, self._layout, job, self.total, dry_run=self._options.dry_run)
-        return Evidence()
+            return Evidence()
+        return writers.old_writer(Rows(self.total.unlabelled_arrivals))
 
     async def find_v03_inserts(self) -> Evidence:
-        counts = [await key_ranges.count(self._database, t, t.sql.c.protocol_version.is_(None)) for t in self._tables]
+        counts = [await scans.count(self._database, t, t.sql.c.protocol_version.is_(None)) for t in self._tables]
         return writers.old_writer(Rows(sum(counts)))
 
     async def sweep(self, since: datetime | None) -> Evidence:
         database, to_v10 = self._database, self._job.to_v10
-        if not any(
-            [await key_ranges.count(database, table, labelled(table, v10=not to_v10)) for table in self._tables]
-        ):
+        if not any([await scans.count(database, table, labelled(table, v10=not to_v10)) for table in self._tables]):
             return Evidence()
         # These stay as they are: converted, they would tell nothing to the next run if this one were killed.
         if to_v10 and (inserts := await self.find_v03_inserts()).of_v03:

@@ -10,9 +10,9 @@ from typing import IO, Any
 
 from sqlalchemy import func, null, select
 
-from a2a_db.batch import key_ranges
 from a2a_db.batch.tally import Rows
 from a2a_db.db.database import Database
+from a2a_db.db.order import Condition, Order
 from a2a_db.formats import timestamps
 from a2a_db.jobs.changes import same_time
 from a2a_db.jobs.columns import labelled
@@ -43,14 +43,14 @@ class Watch:
     def __init__(self, database: Database, layout: Layout, kinds: Sequence[Kind], v10: bool, file: IO[bytes]) -> None:
         self._database, self._layout, self._kinds, self._v10, self._file = database, layout, kinds, v10, file
         # For each range: where its hashes are in the file, and how many.
-        self._seen: dict[tuple[Kind, key_ranges.Bounds], tuple[int, int]] = {}
+        self._seen: dict[tuple[Kind, Condition], tuple[int, int]] = {}
 
     async def look(self) -> Writes:
         """What was written since the last look. The first look finds nothing."""
         writes, first = Writes(), not self._seen
         if first:
             for kind in self._kinds:
-                ranges = key_ranges.cut(self._database, self._layout.tables[kind], _ROWS_PER_QUERY)
+                ranges = Order(self._layout.tables[kind], PRIMARY_KEYS[kind]).parts(self._database, _ROWS_PER_QUERY)
                 self._seen.update({(kind, bounds): (0, 0) async for bounds in ranges})
         for (kind, bounds), (offset, count) in self._seen.items():
             rows = await self._database.query(self._statement(kind, bounds))
@@ -67,7 +67,7 @@ class Watch:
                     found.ids += [row[3]][: _SHOWN - len(found.ids)]
         return writes
 
-    def _statement(self, kind: Kind, bounds: key_ranges.Bounds) -> Any:
+    def _statement(self, kind: Kind, bounds: Condition) -> Any:
         # The label and `last_updated` stay out of the hash, because our own runs change them.
         backend, table = self._database.backend, self._layout.tables[kind]
         c = table.sql.c
@@ -82,9 +82,7 @@ class Watch:
             ]
         else:
             columns = [null().label("last_updated"), null().label("stamp"), *c[PRIMARY_KEYS[kind]], c.config_data]
-        return select(c.protocol_version, *columns).where(
-            key_ranges.within(table, bounds), labelled(table, v10=self._v10)
-        )
+        return select(c.protocol_version, *columns).where(bounds, labelled(table, v10=self._v10))
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, delete, false, func, select, true
@@ -10,6 +11,7 @@ from sqlalchemy import ColumnElement, Select, delete, false, func, select, true
 from a2a_db.db.backend import Backend
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
+from a2a_db.db.writes import Delete, Insert
 from a2a_db.errors import A2ADBError
 from a2a_db.names import CONTENT, Kind
 from a2a_db.records.scope import Records
@@ -55,8 +57,7 @@ def of_tasks(backend: Backend, records: Records, task_ids: Sequence[str]) -> Col
     return backend.among(records.tables.originals.c.task_digest, digests)
 
 
-async def save(session: Session, records: Records, kind: Kind, originals: Sequence[Original]) -> None:
-    now = await session.value(select(session.backend.now()))
+def saving(records: Records, kind: Kind, originals: Sequence[Original], now: datetime) -> Insert:
     columns = ["format_version", "tasks_table", "saved_at", "task_digest", "task_id", "config_id"]
     columns += ["saved_by", "reason", "format", "replaced_by", *CONTENT[kind], *REST[kind]]
     rows = [
@@ -66,13 +67,17 @@ async def save(session: Session, records: Records, kind: Kind, originals: Sequen
         )
         for o in originals
     ]
-    await session.insert_rows(records.present[ORIGINALS], columns, rows)
+    return Insert(records.present[ORIGINALS], columns, rows)
 
 
-async def load(session: Session, statement: Select[Any]) -> list[Original]:
-    """Run a narrowed `of_agent(records)`."""
+def removing(records: Records, ids: Sequence[int]) -> Delete:
+    return Delete(records.present[ORIGINALS], ["id"], [(id_,) for id_ in ids])
+
+
+def from_rows(rows: Sequence[Any]) -> list[Original]:
+    """Takes the rows of a narrowed `of_agent(records)`."""
     originals = []
-    for row in await session.rows(statement):
+    for row in rows:
         if row.format_version != FORMAT_VERSION:
             raise A2ADBError(f"{ORIGINALS} was written by a newer release of a2a-db. Upgrade this one.")
         kind, key = (Kind.TASKS, (row.task_id,)) if row.config_id is None else (Kind.PUSH, (row.task_id, row.config_id))

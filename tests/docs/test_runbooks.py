@@ -70,11 +70,11 @@ async def test_api_stores_and_owners(reader, database):
     await reader.follow("docs/owners.md")
     database.sql("DELETE FROM push_notification_configs")
     await reader.follow("docs/python-api.md")
-    assert labels(database) == {"0.3"}
+    assert labels(database) == {None, "0.3"}
 
 
 async def test_recovery(reader, database):
     sdk.sdk_cli(sdk.STOCK, database.url, "--tasks-table", "mistyped").check()
     database.sql("""UPDATE tasks SET status = '{"state": "TASK_STATE_WORKING"}' WHERE id = 'task-1'""")
     await reader.follow("docs/recovery.md")
-    assert labels(database) == {"0.3"}
+    assert labels(database) == {None, "0.3"}

@@ -15,11 +15,12 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from hypothesis import given
 from hypothesis import strategies as st
 
+from a2a_db.batch.rows import Row
 from a2a_db.conversions import codecs
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V10, codec, file_bytes, timestamps
 from a2a_db.formats.notes import MEANINGS, Note
-from a2a_db.jobs.rows import ConfigFormat, Row, TaskFormat
+from a2a_db.jobs.rows import ConfigFormat, TaskFormat
 from tests.formats.cases import COLUMNS, READABLE, as_text, nested
 from tests.formats.test_properties import NO_FIELD_IN_V03
 from tests.formats.test_rows import parse

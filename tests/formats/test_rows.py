@@ -6,10 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from a2a_db.batch.rows import Row
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, V10, codec
 from a2a_db.formats.notes import Note
-from a2a_db.jobs.rows import MIXED, ConfigFormat, Row, TaskFormat
+from a2a_db.jobs.rows import MIXED, ConfigFormat, TaskFormat
 from tests.formats.cases import READABLE, UNREADABLE, as_text, with_data
 from tests.support import samples
 

@@ -30,12 +30,11 @@ def batches(monkeypatch):
 
     seen, decide = Batches(), ContentJob.decide
 
-    async def watched(job, session, layout, kind, rows):
-        outcomes = await decide(job, session, layout, kind, rows)
-        if rows:
-            seen.append([row[0] for row in rows])
-            if inspect.isawaitable(waiting := seen.meanwhile(seen[-1])):
-                await waiting
+    async def watched(job, context, rows):
+        outcomes = await decide(job, context, rows)
+        seen.append([row.key[0] for row in rows])
+        if inspect.isawaitable(waiting := seen.meanwhile(seen[-1])):
+            await waiting
         return outcomes
 
     monkeypatch.setattr(ContentJob, "decide", watched)

@@ -31,10 +31,10 @@ async def check(target, step=None, gate=OPEN_GATE, **options):
     return await api.check(target, step, api.BatchOptions(**options), gate)
 
 
-async def expanded(database, old, rows, **options):
+async def expanded(database, old, rows, owner=None, **options):
     """Fills a 0.3 database, expands it, and returns the task ids in the order of the key."""
     samples.fill(database, rows, old=old, **options)
-    await api.expand(api.Target(database.url))
+    await api.expand(api.Target(database.url), legacy_owner=owner)
     return [id for (id,) in database.sql("SELECT id FROM tasks ORDER BY id")]
 
 

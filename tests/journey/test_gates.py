@@ -74,7 +74,7 @@ async def test_compatible_writes_pass_the_first_gate_but_not_the_second(database
 
     assert "'after'" in finding.message
     assert "without core_to_model_conversion" in finding.remedy
-    assert (await standing(target), labels(database)) == (("compat", False), {"0.3": 5})
+    assert (await standing(target), labels(database)) == (("compat", False), {None: 3, "0.3": 2})
 
     while_watching(AFTER_SWITCH, lambda: stock.store(database.url).save(new_task("native")))
     assert (await contract(target, WATCHFUL)).phase == "contracted"

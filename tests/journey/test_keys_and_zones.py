@@ -47,7 +47,7 @@ async def test_times_with_no_zone_are_read_in_the_assumed_one(database, target, 
     written = {"summer": "2025-07-02 18:43:53", "winter": "2025-01-02T18:43:53", "zoned": "2025-07-02T18:43:53Z"}
     writer = old.store(database.url).initialize()
     writer.save_many(odd_rows.with_timestamp(id, timestamp) for id, timestamp in written.items())
-    await api.expand(target)
+    await api.expand(target, legacy_owner="alice")
 
     result = database.cli("migrate", "--assume-timezone", "Europe/Berlin", "--json").check()
 

@@ -44,7 +44,7 @@ async def test_both_sdks_read_what_went_in(database, target, old, stock, key, ex
     await api.expand(target)
     if migrated:
         assert (await migrate(target, encryption_keys=keys)).exit_code == 0
-        assert labels(database) == {"0.3": len(went_in)}
+        assert set(labels(database)) == {None, "0.3"}
         assert all(writer.get_many(ids))
     assert (await contract(target, encryption_keys=keys)).exit_code == 0
     await api.assign_owners(target, everyone="alice")

@@ -1,6 +1,5 @@
 """MySQL: what information_schema says."""
 
-import math
 import re
 import time
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from a2a_db.db.catalog import GUARD_MESSAGE, TELLTALE_COLUMNS, Catalog, sort_out
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.db.trouble import Trouble
-from a2a_db.errors import A2ADBError, UsageError
+from a2a_db.errors import UsageError
 
 _NEEDED = ("SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INDEX", "LOCK TABLES")
 _GRANT = re.compile(r"GRANT (.+?) ON (\*|`(?:[^`]|``)+`)\.(\*|`(?:[^`]|``)+`) TO ")
@@ -113,15 +112,6 @@ class MySQLCatalog(Catalog):
             hop = min(table.estimated_rows // _STOPS, 200_000)
             found = await session.rows(statement.where(column > keys[-1]).offset(hop))
         return keys
-
-    async def replica_lag(self, session: Session, *, on_replica: bool) -> float:
-        if not on_replica:
-            raise UsageError("Only a replica knows its lag on this engine. Name each one with --replica-url.")
-        channels = [row._asdict() for row in await session.raw("SHOW REPLICA STATUS")]
-        if not channels:
-            raise A2ADBError("A --replica-url leads to a server that is not a replica.")
-        lags = (row.get("Seconds_Behind_Source", row.get("Seconds_Behind_Master")) for row in channels)
-        return max(math.inf if lag is None else float(lag) for lag in lags)
 
 
 def _covers(granted: str, database: str) -> bool:

@@ -70,9 +70,6 @@ class PostgreSQL(Backend):
     def json_fingerprint(self, column: Expression) -> Expression:
         return func.pg_column_size(column)
 
-    def row_version(self) -> Expression | None:
-        return literal_column("xmin")
-
     def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
         insert = postgresql.insert(table).values(values)
         replaced = {name: insert.excluded[name] for name in self.replaced_columns(table, values)}

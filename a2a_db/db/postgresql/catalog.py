@@ -1,13 +1,12 @@
 """PostgreSQL: what the system catalogs say."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, Catalog, text_constant
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
-from a2a_db.errors import A2ADBError, UsageError
+from a2a_db.errors import A2ADBError
 
 # reltuples is unset until a table is analysed, and the live count is lost in a crash; either may serve.
 _TABLES = f"""
@@ -124,26 +123,6 @@ class PostgreSQLCatalog(Catalog):
         percent = min(100.0, 100.0 * rows / max(table.estimated_rows, 1))
         sample = f"SELECT {session.quote(key)} FROM {session.quote(table)} TABLESAMPLE SYSTEM ({percent:f})"
         return [row[0] for row in await session.rows(f"{sample} LIMIT {rows * 2}")]
-
-    async def replica_lag(self, session: Session, *, on_replica: bool) -> float:
-        if on_replica:
-            [(standby, streaming, replayed, lag)] = await session.rows(
-                "SELECT pg_is_in_recovery(), EXISTS (SELECT FROM pg_stat_wal_receiver),"
-                " pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn(),"
-                " extract(epoch FROM clock_timestamp() - pg_last_xact_replay_timestamp())"
-            )
-            if not standby:
-                raise UsageError("A --replica-url leads to a server that is not a standby.")
-            return 0.0 if streaming and replayed else math.inf if lag is None or not streaming else float(lag)
-        rows = await session.rows(
-            "SELECT state IS NULL, replay_lsn >= sent_lsn, extract(epoch FROM replay_lag)"
-            " FROM pg_stat_replication WHERE state IS DISTINCT FROM 'backup'"
-        )
-        if any(hidden for hidden, _, _ in rows):
-            raise A2ADBError("This role may not see replica lag. Grant it pg_monitor, or give --replica-url.")
-        if not rows:
-            return math.inf
-        return max(0.0 if caught_up else float(lag or 0) for _, caught_up, lag in rows)
 
 
 def _table_info(row: Sequence[Any]) -> TableInfo:

@@ -1,0 +1,66 @@
+"""Temporary files, which keep memory flat however many rows there are."""
+
+import itertools
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+import msgspec
+
+from a2a_db.batch.rows import Key
+from a2a_db.errors import A2ADBError
+
+_IN_MEMORY = 4 * 2**20
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Surrounds a write to a temporary file, whose failure would otherwise pass for a lost connection."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise A2ADBError(
+            f"Cannot write to the temporary folder{f' {tempfile.tempdir}' if tempfile.tempdir else ''}: {cause}. "
+            "Make room there, or name another with TMPDIR, and run again."
+        ) from None
+
+
+@contextmanager
+def file() -> Iterator[IO[bytes]]:
+    """Unbuffered, so that each write fails, if it does, inside its `writing`."""
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0) as spooled:
+        yield spooled
+
+
+class KeyList:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def extend(self, keys: Iterable[Sequence[str]]) -> None:
+        remaining = iter(keys)
+        while some := [tuple(key) for key in itertools.islice(remaining, 1000)]:
+            self._sizes.append(append(self._file, msgspec.msgpack.encode(some)))
+
+    def clear(self) -> None:
+        self._file.seek(0)
+        self._file.truncate()
+        self._sizes.clear()
+
+    def __iter__(self) -> Iterator[Key]:
+        self._file.seek(0)
+        for size in self._sizes:
+            yield from msgspec.msgpack.decode(self._file.read(size), type=list[Key])
+
+
+def append(file: IO[bytes], data: bytes) -> int:
+    """Write all of `data` at the end of the file, and return its length."""
+    with writing():
+        file.seek(0, 2)
+        left = memoryview(data)
+        while left:
+            left = left[file.write(left) :]
+    return len(data)

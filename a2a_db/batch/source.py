@@ -1,0 +1,106 @@
+"""The rows that a job wants of one table, and choosing those of a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import func, select, true
+
+from a2a_db.batch.checkpoint import Checkpoint
+from a2a_db.batch.job import Job
+from a2a_db.batch.rows import Reader, Row
+from a2a_db.db import bulk
+from a2a_db.db.backend import Expression
+from a2a_db.db.database import Database
+from a2a_db.db.order import Condition, Order, Plan
+from a2a_db.db.session import Session
+from a2a_db.db.writes import Writer
+from a2a_db.names import PRIMARY_KEYS, Kind
+from a2a_db.schema.layout import Layout
+
+MAX_BYTES = 4 * 2**20
+# With more pending rows than this, a range returns to them before it goes on.
+MAX_PENDING = 1000
+
+
+@dataclass
+class Chosen:
+    rows: list[Row]
+    # The checkpoint once those rows are settled.
+    checkpoint: Checkpoint
+    # Whether MAX_BYTES kept the batch from having more rows.
+    is_full: bool
+
+
+def is_returning(checkpoint: Checkpoint) -> bool:
+    return checkpoint.at_end or len(checkpoint.pending) > MAX_PENDING
+
+
+@dataclass
+class Source:
+    order: Order
+    reader: Reader
+    wanted: Condition
+
+    @classmethod
+    async def open(
+        cls, database: Database, layout: Layout, job: Job[Any], kind: Kind, writer: Writer | None = None
+    ) -> "Source":
+        backend, table = database.backend, layout.tables[kind]
+        # The index on `owner` would serve a bare condition, and every batch would then read the whole table.
+        wanted = job.wanted(backend, kind, table).is_(true())
+        order = await bulk.order_of(database, table, PRIMARY_KEYS[kind])
+        return cls(order, Reader(backend, kind, table, job.content(kind), writer), wanted)
+
+    async def row_bytes(self, database: Database) -> int:
+        """The size of a row's content, going by the first few."""
+        first = select(self.reader.size.label("size")).select_from(self.reader.table.sql).limit(8).subquery()
+        return int((await database.query(select(func.avg(first.c.size))))[0][0] or 0)
+
+    async def plan(self, database: Database) -> Plan:
+        return await self.order.plan(database, self.wanted, await self.row_bytes(database))
+
+    async def choose(self, session: Session, checkpoint: Checkpoint, most: int, *, lock: bool = False) -> Chosen:
+        """Read the next batch. `lock` applies to pending rows, and takes those that are free."""
+        if is_returning(checkpoint):
+            return await self._pending(session, checkpoint, most, lock)
+        order, span, after = self.order, checkpoint.span, checkpoint.position
+        assert span is not None
+        end, unmoved = order.reach(span, after, most * 9 // 10), order.unmoved(checkpoint.origin)
+        found, is_all, is_full = await self._fitting(session, order.column, order.between(after, end) & unmoved, most)
+        # Rows can share a position, so the batch is all that lies up to its last one.
+        up_to = end if is_all else order.position(found[-1])
+        rows = await self._read(session, order.between(after, up_to) & unmoved) if found else []
+        return Chosen(rows, replace(checkpoint, position=up_to), is_full)
+
+    async def _pending(self, session: Session, checkpoint: Checkpoint, most: int, lock: bool) -> Chosen:
+        among, task_id = session.backend.among, self.reader.key[0]
+        asked, rest = checkpoint.pending[:most], checkpoint.pending[most:]
+        found, is_all, is_full = await self._fitting(session, task_id, among(task_id, [key[0] for key in asked]), most)
+        if not is_all:
+            chosen = set(found)
+            rest = [*rest, *(key for key in asked if key[0] not in chosen)]
+        if lock and found:
+            await session.begin_writing()
+            await session.rows(select(task_id).where(among(task_id, found)).with_for_update(skip_locked=True))
+        # A row that is not found has been deleted, or no longer needs the job.
+        keys, rows = set(asked), await self._read(session, among(task_id, found)) if found else []
+        return Chosen([row for row in rows if row.key in keys], replace(checkpoint, pending=rest), is_full)
+
+    async def _fitting(
+        self, session: Session, column: Expression, condition: Condition, most: int
+    ) -> tuple[Sequence[Any], bool, bool]:
+        """`column` of the first rows that fit a batch, whether they are all there is, and whether bytes ran out."""
+        statement = select(column, self.reader.size).select_from(self.reader.table.sql).where(condition, self.wanted)
+        sizes = await session.rows(statement.order_by(column).limit(most + 1))
+        found: list[Any] = []
+        total = 0
+        for value, size in sizes[:most]:
+            total += size
+            if found and total > MAX_BYTES:
+                return found, False, True
+            found.append(value)
+        return found, len(found) == len(sizes), False
+
+    async def _read(self, session: Session, condition: Condition) -> list[Row]:
+        return self.reader.rows(await session.rows(self.reader.select.where(condition, self.wanted)))

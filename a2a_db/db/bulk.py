@@ -1,0 +1,38 @@
+"""Each engine's parts for working through whole tables. They are loaded on first use."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, cast
+
+from a2a_db.db.attachments import Attachments
+from a2a_db.db.backend import Backend
+from a2a_db.db.database import Database
+from a2a_db.db.order import Order
+from a2a_db.db.replication import Replication
+from a2a_db.db.table_info import TableInfo
+from a2a_db.db.writes import Protection, Writer
+
+
+def _module(backend: Backend, part: str) -> Any:
+    return import_module(f"a2a_db.db.{'mysql' if backend.name == 'mariadb' else backend.name}.{part}")
+
+
+async def order_of(database: Database, table: TableInfo, key: Sequence[str]) -> Order:
+    if database.backend.name in ("mysql", "mariadb"):
+        return Order(table, key)
+    return cast(Order, await _module(database.backend, "order").order_of(database, table, key))
+
+
+async def attachments_of(database: Database, table: TableInfo) -> Attachments:
+    ask = _module(database.backend, "attachments").attachments
+    return cast(Attachments, await database.read(lambda session: ask(session, table)))
+
+
+async def open_writer(database: Database, protections: dict[str, Protection]) -> Writer:
+    writer: Writer = _module(database.backend, "writer").WRITER(database.backend, protections)
+    await database.read(writer.prepare)
+    return writer
+
+
+def replication_of(backend: Backend) -> Replication:
+    return Replication() if backend.name == "sqlite" else cast(Replication, _module(backend, "replication").REPLICATION)

@@ -1,0 +1,151 @@
+"""The order in which to read a whole table: the one in which the engine stores its rows."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from sqlalchemy import ColumnElement, and_, func, select, true
+
+from a2a_db.db.backend import Expression
+from a2a_db.db.database import Database
+from a2a_db.db.session import Session
+from a2a_db.db.table_info import TableInfo
+
+# A row's place in the order.
+Position = int | str
+Condition = ColumnElement[bool]
+# Is called for each part of a table, with the condition that selects the part.
+Visit = Callable[[Session, Condition], Awaitable[None]]
+
+_SPANS = 32
+_BYTES_PER_SPAN = 4 * 2**20
+
+
+class KeySink(Protocol):
+    def extend(self, keys: Iterable[Sequence[str]]) -> None: ...
+
+    def clear(self) -> None: ...
+
+
+@dataclass
+class Span:
+    """The rows after one position, and up to another."""
+
+    after: Position | None
+    last: Position
+    rows: int
+
+
+@dataclass
+class Origin:
+    """The state of a table when a walk over it was planned."""
+
+    # Changes when the table is rewritten, after which the positions mean other rows.
+    generation: str = ""
+    # Where updates move rows: the oldest transaction that had not ended.
+    transaction: int | None = None
+    # Where the plan is made in one snapshot: the rows that had no label.
+    unlabelled: int | None = None
+
+
+@dataclass
+class Plan:
+    spans: list[Span] = field(default_factory=list)
+    origin: Origin = field(default_factory=Origin)
+
+
+class Order:
+    """By the first column of the key. InnoDB stores rows so, and it serves wherever nothing better does."""
+
+    # Whether a new row can land in the middle of a span.
+    takes_inserts = True
+
+    def __init__(self, table: TableInfo, key: Sequence[str]) -> None:
+        self.table = table
+        self.key = [table.sql.c[name] for name in key]
+
+    @property
+    def column(self) -> Expression:
+        return self.key[0]
+
+    def position(self, value: Any) -> Position:
+        """A value of `column`, in a form that a checkpoint can hold."""
+        return value  # type: ignore[no-any-return]
+
+    def between(self, after: Position | None, up_to: Position | None) -> Condition:
+        """None leaves that side open."""
+        bounds = [] if after is None else [self.column > after]
+        return and_(true(), *bounds, *([] if up_to is None else [self.column <= up_to]))
+
+    def reach(self, span: Span, after: Position | None, rows: int) -> Position:
+        """How far to look for the next `rows` rows of a span."""
+        return span.last
+
+    async def generation(self, database: Database) -> str:
+        return ""
+
+    async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
+        """Even spans up to the present last row."""
+        plan = Plan(origin=Origin(await self.generation(database)))
+        if found := await database.query(
+            select(self.column).select_from(self.table.sql).order_by(self.column.desc()).limit(1)
+        ):
+            # Where a job wants few of the rows, one statement scans a whole span.
+            most = min(database.backend.scan_rows, 100_000)
+            size = min(rows_per_span(self.table.estimated_rows, row_bytes), most)
+            async for after, up_to, rows in self._hops(database, size, most, None, last := found[0][0]):
+                if up_to is None:
+                    rest = select(func.count()).select_from(self.table.sql).where(self.between(after, last))
+                    rows = (await database.query(rest))[0][0]
+                if rows:
+                    plan.spans.append(Span(after, last if up_to is None else up_to, rows))
+        return plan
+
+    async def parts(
+        self, database: Database, rows: int, after: Position | None = None, last: Position | None = None
+    ) -> AsyncIterator[Condition]:
+        """Conditions with about `rows` rows each, which cover the table or what lies between two positions."""
+        async for start, end, _ in self._hops(database, rows, rows, after, last):
+            yield self.between(start, last if end is None else end)
+
+    async def scan(self, database: Database, visit: Visit, restart: Callable[[], None]) -> None:
+        """Visit every row once, in parts that one statement can aggregate. `restart` forgets the visits so far."""
+
+        async def in_a_transaction(part: Condition) -> None:
+            await database.read(lambda session: visit(session, part))
+
+        if self.table.estimated_rows < database.backend.scan_rows:
+            await in_a_transaction(true())
+            return
+        async for part in self.parts(database, database.backend.scan_rows):
+            await in_a_transaction(part)
+
+    def unmoved(self, origin: Origin) -> Condition:
+        """The rows that a walk reads in their places. `find_moved` finds the others."""
+        return true()
+
+    async def find_moved(
+        self, database: Database, origin: Origin, wanted: Condition, ours: Collection[int], keys: KeySink
+    ) -> None:
+        """Find the rows that a walk may have missed, but for those that the transactions `ours` wrote."""
+
+    async def _hops(
+        self, database: Database, rows: int, most: int, after: Position | None, last: Position | None
+    ) -> AsyncIterator[tuple[Position | None, Position | None, int]]:
+        """Bounds, and the rows between them. The final part is open at its end, and may have fewer."""
+        hops = 0
+        while True:
+            hop = select(self.column).select_from(self.table.sql).where(self.between(after, last))
+            found = await database.query(hop.order_by(self.column).offset(rows - 1).limit(1))
+            yield after, found[0][0] if found else None, rows
+            if not found:
+                return
+            after, hops = found[0][0], hops + 1
+            if hops % (2 * _SPANS) == 0:
+                # The estimate of the table's size was too low.
+                rows = min(rows * 4, most)
+
+
+def rows_per_span(rows: int, row_bytes: int) -> int:
+    """Enough spans for workers to share, but none so small that it is not worth taking."""
+    return max(rows // _SPANS, min(_BYTES_PER_SPAN // max(row_bytes, 1), 1000), 1)
