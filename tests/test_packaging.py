@@ -1,6 +1,7 @@
 """The package as people install it, outside the checkout."""
 
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -32,6 +33,20 @@ async def main(url, task_id):
     await engine.dispose()
 
 asyncio.run(main(*sys.argv[1:]))
+"""
+PINGING = """
+import asyncio, sys
+from a2a_db import api
+from sqlalchemy.ext.asyncio import create_async_engine
+
+async def main(url):
+    engine = create_async_engine(url, pool_pre_ping=True)
+    for _ in range(2):
+        await (await engine.connect()).close()
+    await api.expand(api.Target(engine))
+    await engine.dispose()
+
+asyncio.run(main(sys.argv[1]))
 """
 
 
@@ -79,20 +94,32 @@ def test_the_main_job_from_an_install(database, old, repository, wheel, tmp_path
     url = wheel.as_uri() if source == "wheel" else f"git+{repository.as_uri()}"
     scripts = tmp_path / ".venv" / "bin"
 
-    def installed(program, *args):
-        return run(scripts / program, *args, cwd=tmp_path, env={"DATABASE_URL": database.url}).check().stdout
+    def installed(program, *args, cwd=tmp_path):
+        return run(scripts / program, *args, cwd=cwd, env={"DATABASE_URL": database.url}).check().stdout
 
     uv("venv", "--no-project", cwd=tmp_path)
     uv("pip", "install", "--python", scripts / "python", f"a2a-db @ {url}", cwd=tmp_path)
     assert not list(tmp_path.glob(".venv/lib/*/site-packages/a2a"))
+    assert "Next:" in installed("python", "-m", "a2a_db", cwd=repository)
     assert "Next:" in installed("a2a-db")
 
     uv("pip", "install", "--python", scripts / "python", f"a2a-db[sdk] @ {url}", cwd=tmp_path)
     assert installed("a2adb", "current", "--check") == f"{HEAD} (head)\n"
     assert OURS in installed("python", "-m", "a2a_db", "--help")
     installed("python", "-c", AGENT, database.url, task_id)
+    installed("python", "-c", "import a2a_db.conversions", cwd=repository)
     original, copy = old.store(database.url).get_many([task_id, "copy"])
     assert copy["history"] == original["history"]
+
+
+@pytest.mark.engines("mariadb")
+def test_an_agents_pool_can_ping_with_the_oldest_sqlalchemy_that_we_allow(database, wheel, tmp_path):
+    [oldest] = re.findall(r"sqlalchemy\[asyncio\]>=([\d.]+)", (CHECKOUT / "pyproject.toml").read_text())
+    python = tmp_path / ".venv" / "bin" / "python"
+    uv("venv", "--no-project", cwd=tmp_path)
+    uv("pip", "install", "--python", python, wheel, f"sqlalchemy=={oldest}", cwd=tmp_path)
+
+    run(python, "-c", PINGING, database.url, cwd=tmp_path).check()
 
 
 def test_uv_run_in_a_clone_is_ours(repository, tmp_path):

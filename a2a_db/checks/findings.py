@@ -25,6 +25,10 @@ class Passing(Finding):
     """A hindrance that ends by itself. `check` reports it, and a command waits for it up to the deadline."""
 
 
+class Blinding(Finding):
+    """The rows cannot be read here. Later checks are left out, since they would fail or mislead."""
+
+
 class GateRefusedError(NotSafeError):
     def __init__(self, findings: list[Finding], aftermath: str) -> None:
         super().__init__("\n".join([*(f"{f.message} {f.remedy}" for f in findings), aftermath]))
@@ -33,3 +37,11 @@ class GateRefusedError(NotSafeError):
 
 def blockers(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.level is Level.BLOCKER]
+
+
+def blinded(findings: Iterable[Finding]) -> bool:
+    return any(isinstance(finding, Blinding) for finding in findings)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: list(Level).index(finding.level))

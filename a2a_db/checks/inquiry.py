@@ -6,11 +6,13 @@ from a2a_db.checks import (
     encrypted,
     fleet,
     live_saves,
+    readiness,
+    row_security,
     schema,
     server,
     user_tables,
 )
-from a2a_db.checks.findings import Finding, GateRefusedError, Passing, blockers
+from a2a_db.checks.findings import Finding, GateRefusedError, Passing, blinded, blockers
 from a2a_db.checks.situation import Situation
 
 Check = Callable[[Situation], AsyncIterator[Finding]]
@@ -22,9 +24,12 @@ CHECKS: list[Check] = [
     # The SDK's tables and ours
     schema.stamp_and_columns,
     schema.agent_privileges,
+    readiness.expanded,
     schema.phase_and_guard,
+    readiness.guard_in_the_way,
     # What users have added to them
     user_tables.attachments,
+    row_security.hides_rows,
     # What a batch would do to live saves, and to replicas
     live_saves.isolation,
     live_saves.replica_lag,
@@ -36,7 +41,12 @@ CHECKS: list[Check] = [
 
 
 async def find(situation: Situation) -> list[Finding]:
-    return [finding for check in CHECKS async for finding in check(situation)]
+    findings: list[Finding] = []
+    for check in CHECKS:
+        findings += [finding async for finding in check(situation)]
+        if blinded(findings):
+            break
+    return findings
 
 
 async def require(situation: Situation) -> list[Finding]:

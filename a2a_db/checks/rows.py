@@ -1,42 +1,76 @@
 """What the counts of rows mean for the agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from a2a_db.checks.findings import Finding, Level
-from a2a_db.names import Phase
+from a2a_db.names import Command, Phase
+
+IMPORT_NEEDED = "import-needed"
+IMPORT_UNNEEDED = "import-unneeded"
+V10_TOO_EARLY = "1.0-too-early"
 
 
-def of_rows(phase: Phase | None, *, unowned: int, v03: int, old_configs: int, estimated: bool) -> Iterator[Finding]:
-    about = "about " if estimated else ""
-    if old_configs and phase in (None, Phase.EXPANDED, Phase.COMPAT):
+@dataclass(frozen=True)
+class Totals:
+    unowned: int
+    v03: int
+    v10: int
+    old_configs: int
+    # Scaled up from a sample.
+    estimated: bool = False
+    # Whether every row's content was read. A label alone can be wrong: 0.3 never changes it.
+    by_content: bool = False
+
+    def spell(self, count: int) -> str:
+        return f"{'about ' * self.estimated}{count:,}"
+
+
+def of_rows(
+    phase: Phase | None, totals: Totals, others: Sequence[Finding], command: Command | None = None
+) -> list[Finding]:
+    """`others` is what the other checks found, and `command` the step that the operator asked about by name."""
+    findings = [*_webhook_payloads(phase, totals), *v10_too_early(phase, totals, command)]
+    if phase is not None:
+        findings += _need_of_import(phase, totals, vetoed=any(other.code == IMPORT_NEEDED for other in others))
+    return findings
+
+
+def v10_too_early(phase: Phase | None, totals: Totals, command: Command | None = None) -> Iterator[Finding]:
+    """It blocks the mixed fleet, but no command: `contract` and `rollback` are its remedies."""
+    if totals.v10 and phase in (Phase.EXPANDED, Phase.COMPAT):
+        yield Finding(
+            Level.WARNING if command else Level.BLOCKER,
+            V10_TOO_EARLY,
+            f"{totals.spell(totals.v10).capitalize()} rows are in the 1.0 format before `contract`, and 0.3 fails on "
+            "them. A 1.x instance without the rolling stores or core_to_model_conversion writes such rows.",
+            "If 0.3 still runs or may come back, give every 1.x instance the rolling stores, then run "
+            "`a2a-db rollback`. If 0.3 is gone for good, run `a2a-db contract`.",
+        )
+
+
+def _webhook_payloads(phase: Phase | None, totals: Totals) -> Iterator[Finding]:
+    if totals.old_configs and phase in (None, Phase.EXPANDED, Phase.COMPAT):
         message = (
             "A 1.x instance sends 1.0 payloads to every webhook, "
-            f"including those of {about}{old_configs:,} push configs in the 0.3 format."
+            f"including those of {totals.spell(totals.old_configs)} push configs in the 0.3 format."
         )
         yield Finding(
             Level.WARNING, "webhook-payloads", message, "Have the receivers accept both before 1.x is deployed."
         )
-    if phase is None:
+
+
+def _need_of_import(phase: Phase, totals: Totals, *, vetoed: bool) -> Iterator[Finding]:
+    needs = [(totals.unowned, "unowned", "giving them owners"), (totals.v03, "in the 0.3 format", "`a2a-db contract`")]
+    if needs := [need for need in needs if need[0]]:
+        reasons = " and ".join(f"{totals.spell(count)} rows are {what}" for count, what, _ in needs)
+        remedy = f"Keep it until after {' and '.join(remedy for *_, remedy in needs)}."
+        yield Finding(Level.INFO, IMPORT_NEEDED, f"The agent needs a2a_db.conversions: {reasons}.", remedy)
+    elif phase is not Phase.CONTRACTED or vetoed:
         return
-    reasons = [
-        f"{about}{count:,} rows are {what}"
-        for count, what in ((unowned, "unowned"), (v03, "in the 0.3 format"))
-        if count
-    ]
-    remedies = [
-        command for count, command in ((unowned, "`a2a-db owners assign`"), (v03, "`a2a-db contract`")) if count
-    ]
-    if reasons:
-        message = f"The agent needs a2a_db.conversions: {' and '.join(reasons)}."
-        yield Finding(Level.INFO, "import-needed", message, f"Keep it until after {' and '.join(remedies)}.")
-    elif estimated:
-        yield Finding(
-            Level.INFO, "import-unknown", "The sample has no unowned or 0.3 row.", "`a2a-db check` reads every row."
-        )
-    elif phase is Phase.CONTRACTED:
-        yield Finding(
-            Level.INFO,
-            "import-unneeded",
-            "Every row is owned and in the 1.0 format.",
-            "The agent may drop a2a_db.conversions.",
-        )
+    elif totals.by_content:
+        message = "Every row is owned and in the 1.0 format."
+        yield Finding(Level.INFO, IMPORT_UNNEEDED, message, "The agent may drop a2a_db.conversions.")
+    else:
+        message = "No row was seen that is unowned or labelled 0.3, but only its content shows a row's format."
+        yield Finding(Level.INFO, "import-unknown", message, "Keep a2a_db.conversions until `a2a-db check` says so.")

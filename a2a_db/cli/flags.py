@@ -41,7 +41,8 @@ def given() -> dict[str, Any]:
     values: dict[str, tuple[str, Any]] = context.meta.get(__name__, {})
     for name, (flag, _) in values.items():
         # Running a command for real because its `--sql` was ignored would be the worst of surprises.
-        if all(parameter.name != name for parameter in context.command.params):
+        ignored_by_the_sdk = name == "sdk_owner" and context.command.name in ("current", "downgrade")
+        if not ignored_by_the_sdk and all(parameter.name != name for parameter in context.command.params):
             raise click.UsageError(f"{flag} does not apply to `{context.command_path}`.")
     return {name: value for name, (_, value) in values.items()}
 
@@ -57,6 +58,9 @@ def agent_access() -> AgentAccess:
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    # As in the SDK's tool, an empty value is the same as none. Only with our own option is '' an owner.
+    if value == "" and parameter.name != "legacy_owner":
+        return
     if parameter.name and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE:
         context.meta.setdefault(__name__, {})[parameter.name] = (parameter.opts[0], value)
 
@@ -126,7 +130,7 @@ expanding = together(
         "--add_columns_owner_last_updated-default-owner",
         "sdk_owner",
         metavar="NAME",
-        help="The SDK's name for --legacy-owner.",
+        help="The SDK's name for --legacy-owner. An empty value is ignored, as in the SDK.",
     ),
     movable("--create", is_flag=True, help="Create missing tables even though the database has other A2A tables."),
     sql,

@@ -117,6 +117,7 @@ def _stamp(revision: str) -> str:
 @click.command()
 @click.option("--check", is_flag=True, help="Exit 3 unless the named tables are really ready for 1.x.")
 @click.option("--wait", type=flags.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check.")
+@flags.movable("--sql", is_flag=True, hidden=True, help="Accepted and ignored, as in the SDK's tool.")
 @flags.shared
 def current(check: bool, wait: float | None) -> None:
     """Print the schema's revision.

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from a2a_db.batch.runner import Run
-from a2a_db.batch.tally import Tally
+from a2a_db.batch.tally import Rows, Tally
 from a2a_db.checks import agents, fleet, inquiry, losses, survey
-from a2a_db.checks.findings import Finding, Level, blockers
-from a2a_db.checks.rows import of_rows
+from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
+from a2a_db.checks.rows import Totals, of_rows
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.results import after_deciding, by_table, undecided
 from a2a_db.db.connecting import connect
@@ -14,6 +14,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
 from a2a_db.formats import V03, V10
+from a2a_db.formats.notes import Note
 from a2a_db.names import Command, Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import writers
@@ -50,52 +51,45 @@ async def check(
     async with connect(target) as database:
         layout = await inspection.load(database)
         phase = await current_phase(database, layout)
-        finished = step is None and phase is Phase.CONTRACTED
-        step = step or next_command(phase)
-        findings = await inquiry.find(Situation(database, layout, Command(step), options))
-        if phase is None and step not in ("expand", "downgrade"):
-            findings.append(
-                Finding(Level.BLOCKER, "not-expanded", "The schema is not expanded.", "Run `a2a-db` first.")
-            )
-        if Kind.TASKS not in layout.tables:
-            message = f"There is no table {layout.scope}, so expand would create an empty one."
-            findings.append(
-                Finding(Level.WARNING, "no-table", message, "If the agent has tasks, check the database URL.")
-            )
+        command, named = Command(step or next_command(phase)), step is not None
+        finished = not named and phase is Phase.CONTRACTED
+        backwards = command in (Command.ROLLBACK, Command.DOWNGRADE)
+        findings, rows = await inquiry.find(Situation(database, layout, command, options)), Run({})
+        if not blinded(findings):
+            if backwards:
+                rows = await survey.for_v03(database, layout, options, rollback=command is Command.ROLLBACK)
+            else:
+                rows = await survey.for_v10(database, layout, options)
+            findings += of_rows(phase, _totals(rows), findings, command if named else None)
+            if command is Command.DOWNGRADE:
+                findings += await _of_downgrade(database, layout, rows)
+            elif phase and command in (Command.CONTRACT, Command.ROLLBACK):
+                watch = replace(gate, quiet_period=0) if finished else gate
+                findings += await _of_writers(database, layout, watch, backwards)
 
-        backwards = step in ("rollback", "downgrade")
-        if backwards:
-            rows = await survey.for_v03(database, layout, options, rollback=step == "rollback")
-        else:
-            rows = await survey.for_v10(database, layout, options)
-        findings += _of_rows(phase, rows)
-        if step == "downgrade":
-            findings += await _of_downgrade(database, layout, rows)
-        elif phase and step in ("contract", "rollback"):
-            findings += await _of_writers(
-                database, layout, replace(gate, quiet_period=0) if finished else gate, backwards
-            )
-
-        findings.sort(key=lambda finding: list(Level).index(finding.level))
         safe, tables = not blockers(findings), by_table(layout, rows)
         advice = "Clear the blockers, and check again."
         if safe:
             quarantining = "rollback" if backwards else "contract"
-            advice = after_deciding(tables, quarantining, _advice(step, findings, finished, rows))
-        return Check(database.address, step, phase, safe, findings, tables, advice)
+            advice = after_deciding(tables, quarantining, _advice(command.value, findings, finished, rows))
+        return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice)
 
 
-def _of_rows(phase: Phase | None, rows: Run) -> list[Finding]:
-    configs = rows.tallies.get(Kind.PUSH, Tally())
-    return list(
-        of_rows(
-            phase,
-            unowned=rows.total("unowned"),
-            v03=sum(tally.read for tally in rows.tallies.values()) - rows.total(V10),
-            old_configs=configs.read - configs.counts.get(V10, 0),
-            estimated=False,
-        )
+def _totals(rows: Run) -> Totals:
+    configs, v10 = rows.tallies.get(Kind.PUSH, Tally()), rows.total(V10)
+    not_v10 = sum(tally.read for tally in rows.tallies.values()) - v10
+    return Totals(
+        unowned=rows.total("unowned"),
+        # 1.0 content under another label is 0.3 to the SDK's own stores.
+        v03=max(not_v10, sum(map(_mislabelled, rows.tallies.values()))),
+        v10=v10,
+        old_configs=configs.read - configs.counts.get(V10, 0),
+        by_content=True,
     )
+
+
+def _mislabelled(tally: Tally) -> int:
+    return tally.notes.get(Note.WRONG_LABEL.value, Rows()).count
 
 
 async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[Finding]:

@@ -11,6 +11,10 @@ from a2a_db.db.table_info import TableInfo
 # A table with one of these columns may be A2A's, whatever its name.
 TELLTALE_COLUMNS = ("artifacts", "config_data")
 GUARD = "a2a_db_guard"
+UPDATE_GUARD = "a2a_db_update_guard"
+# 0.3 cannot load a 1.0 task, but it can replace a push config, and leaves its label. It always writes one of these
+# there, and 1.x never does. An encrypted config cannot be told.
+V03_CONFIG_MARKS = ('"authentication":null', '"schemes":[')
 GUARD_MESSAGE = "a2a-db has contracted this table, so a2a-sdk 0.3 may not insert. See a2a-db rollback."
 
 
@@ -35,6 +39,10 @@ class Catalog(ABC):
     async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
         """The statements that would let this role alter, read and write `table`, and create its neighbours."""
         return []
+
+    async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
+        """The statement that would let this role see every row of `table`, if a policy keeps it from that."""
+        return None
 
     @abstractmethod
     async def sample_keys(self, session: Session, table: TableInfo, key: str, rows: int) -> list[Any]:

@@ -121,7 +121,7 @@ class Ddl(ABC):
 
     @abstractmethod
     def add_guard(self, table: TableInfo) -> tuple[str, ...]:
-        """Refuse inserts that have no `protocol_version`, without reading or copying the table."""
+        """Refuse the inserts of 0.3 and, where the engine can, its updates, without reading or copying the table."""
 
     @abstractmethod
     def drop_guard(self, table: TableInfo) -> tuple[str, ...]: ...

@@ -5,16 +5,17 @@ from sqlalchemy.exc import DBAPIError
 
 from a2a_db import api
 from a2a_db.checks import server as server_checks
-from a2a_db.commands import status as status_command
+from a2a_db.phases import census
 from tests.journey import odd_rows
-from tests.journey.steps import PUSH, check, contract, expanded, findings, migrate, problems, rollback
+from tests.journey.steps import PUSH, check, contract, everything, expanded, findings, migrate, problems, rollback
 from tests.support import samples, sdk
+from tests.support.driver import SdkError
 
 
 async def both(target):
     """The findings of `check`, all of which `status` has too."""
     checked, shown = findings(await check(target)), findings(await api.status(target))
-    assert checked.keys() == shown.keys()
+    assert checked.keys() - {"import-unneeded"} == shown.keys() - {"import-unknown"}
     assert all(finding.remedy for finding in checked.values())
     return checked
 
@@ -148,7 +149,7 @@ async def test_status_flags_estimates(database, target, old, monkeypatch):
     counts = (await api.status(target)).tables["tasks"]
     assert (counts.estimated, counts.rows, counts.unowned, counts.written_by_v03) == (False, 300, 300, 300)
 
-    monkeypatch.setattr(status_command, "_EXACT_UP_TO", 100)
+    monkeypatch.setattr(census, "_EXACT_UP_TO", 100)
     status = await api.status(target)
     counts = status.tables["tasks"]
     assert (counts.estimated, counts.unowned, counts.v10) == (True, counts.rows, 0)
@@ -185,3 +186,77 @@ async def test_records_that_the_schema_does_not_bear_out(database, target, old):
     await api.expand(target)
     await contract(target)
     assert (await both(target)).keys() == {"import-needed"}
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mysql")
+async def test_1_0_rows_beside_0_3_are_a_blocker_with_a_remedy(database, target, old, stock, monkeypatch):
+    await expanded(database, old, 300, messages=0)
+    await migrate(target)
+    stock.store(database.url).save({"id": "new", "contextId": "c", "status": {"state": "TASK_STATE_WORKING"}})
+    monkeypatch.setattr(census, "_EXACT_UP_TO", 100)
+    monkeypatch.setattr(census, "_SAMPLE", 3)
+
+    assert (await both(target))["1.0-too-early"].level == "blocker"
+    assert findings(await api.status(target))["1.0-too-early"].level == "blocker"
+    assert [(await check(target, step)).safe for step in (None, "contract", "rollback")] == [False, True, True]
+
+    assert (await rollback(target)).phase == "compat"
+    assert "1.0-too-early" not in await both(target)
+    assert old.store(database.url).get("new")["status"]["state"] == "working"
+
+
+@pytest.mark.engines("postgresql")
+async def test_row_security_is_found_before_the_switch(database, server, old):
+    samples.fill(database, 2, old=old)
+    grants = (
+        "GRANT CREATE ON SCHEMA public TO {user}",
+        *(f"ALTER TABLE {t} OWNER TO {{user}}" for t in ("tasks", PUSH)),
+    )
+    target = api.Target(server.create_user(database, *grants).url)
+    database.sql("ALTER TABLE tasks ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+    assert (await check(target)).safe
+    await api.expand(target)
+
+    finding = (await both(target))["row-security"]
+    assert not (await check(target)).safe
+    for command in (migrate, contract, rollback):
+        with pytest.raises(api.GateRefusedError, match="BYPASSRLS"):
+            await command(target)
+    assert database.sql("SELECT phase FROM a2a_db_state") == [("expanded",)]
+
+    database.sql(finding.remedy.partition("run: ")[2])
+    assert (await contract(target)).tables["tasks"].changed == 2
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+async def test_a_woken_0_3_instance_is_refused_or_found(database, target, old, key, encrypted):
+    [id] = await expanded(database, old, 1)
+    woken, keys = old.store(database.url, encryption_key=key if encrypted else None), [key]
+    woken.set_config(id, samples.push_config(id="hook"))
+    await api.assign_owners(target, everyone="alice")
+    await contract(target, encryption_keys=keys)
+
+    if database.engine_name in ("sqlite", "postgresql") and not encrypted:
+        before = everything(database)
+        for config in (samples.push_config(1, id="hook"), samples.push_config(id="hook", authentication=None)):
+            with pytest.raises(SdkError, match="a2a-db has contracted"):
+                woken.set_config(id, config)
+        with pytest.raises(SdkError):
+            woken.save(samples.task(id=id))
+        assert everything(database) == before
+        return
+    woken.set_config(id, samples.push_config(1, id="hook"))
+    assert "import-unneeded" not in findings(await api.status(target))
+    assert "import-needed" in findings(await check(target, encryption_keys=keys))
+    assert (await contract(target, encryption_keys=keys)).tables[PUSH].changed == 1
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+async def test_the_guard_lets_1_x_write_what_looks_like_0_3(database, target, old, stock):
+    await expanded(database, old, 0)
+    await contract(target)
+    store, lookalike = stock.store(database.url), '"authentication":null "schemes":['
+    for token in ("first", lookalike):
+        store.set_config("t", {"id": "hook", "url": "https://hooks.invalid", "token": token})
+
+    assert store.get_configs("t")[0]["token"] == lookalike

@@ -101,7 +101,7 @@ async def test_before_expand_commands_look_or_refuse(database, target, old):
     assert everything(database) == before
 
 
-async def test_the_guard_refuses_only_inserts_from_0_3(database, target, old, stock):
+async def test_the_guard_refuses_inserts_from_0_3_and_not_from_1_x(database, target, old, stock):
     await expanded(database, old, 2)
     await contract(target)
     await api.expand(target)

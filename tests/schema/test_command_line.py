@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from a2a_db import api
-from a2a_db.names import HEAD
+from a2a_db.names import HEAD, PLACEHOLDER_OWNER
 from tests.schema.helpers import FIRST, SECOND, assert_complete, describe, owners, stamps, target
 from tests.support import samples, sdk
 from tests.support.commands import run
@@ -33,9 +33,20 @@ def test_the_sdks_flags_before_and_after_the_command(database, old):
     assert database.cli("downgrade", "base", "--force", "--json", *tasks, *push).json["revisions"] == []
 
 
-def test_an_empty_owner_is_a_real_value(database, ids):
-    assert "anonymous" in database.cli(OWNER, "").check().stdout
-    assert owners(database) == {""}
+@pytest.mark.parametrize(("flag", "owner"), [("--legacy-owner", ""), (OWNER, PLACEHOLDER_OWNER)])
+def test_only_our_own_flag_can_name_the_anonymous_owner(database, ids, flag, owner):
+    assert ("anonymous" in database.cli(flag, "").check().stdout) == (owner == "")
+    assert owners(database) == {owner}
+
+
+def test_what_the_sdks_tool_accepts_and_ignores(database, ids):
+    empty = ("--database-url", "", "--tasks-table", "", "--push-notification-configs-table", "")
+    environment = {"DATABASE_URL": database.url}
+    a2a_db(*empty, OWNER, "alice", "upgrade", OWNER, "", env=environment).check()
+    assert owners(database) == {"alice"}
+    assert a2a_db(OWNER, "x", "--sql", "current", *empty, env=environment).stdout == f"{HEAD} (head)\n"
+    a2a_db(OWNER, "x", "downgrade", "-1", env=environment).check()
+    assert stamps(database) == [SECOND]
 
 
 def test_no_url_names_the_variable():

@@ -119,6 +119,15 @@ class PostgreSQLCatalog(Catalog):
         missing = [] if "owned" in table.traits else [f"GRANT {owner} TO {role}"]
         return missing if may_create else [*missing, f"GRANT USAGE, CREATE ON SCHEMA {schema} TO {role}"]
 
+    async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
+        role = await session.value(
+            "SELECT quote_ident(current_user) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+            " WHERE n.nspname = :schema AND c.relname = :name AND row_security_active(c.oid)",
+            schema=table.schema,
+            name=table.name,
+        )
+        return f"ALTER ROLE {role} BYPASSRLS" if role else None
+
     async def sample_keys(self, session: Session, table: TableInfo, key: str, rows: int) -> list[Any]:
         percent = min(100.0, 100.0 * rows / max(table.estimated_rows, 1))
         sample = f"SELECT {session.quote(key)} FROM {session.quote(table)} TABLESAMPLE SYSTEM ({percent:f})"

@@ -7,13 +7,14 @@ from typing import cast
 
 from sqlalchemy import Table
 
-from a2a_db.db.catalog import GUARD, GUARD_MESSAGE
+from a2a_db.db.catalog import GUARD, GUARD_MESSAGE, UPDATE_GUARD, V03_CONFIG_MARKS
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Done, Step, terminated
 from a2a_db.db.postgresql import building, turn
 from a2a_db.db.postgresql.session import LOCK_TIMEOUT, PostgreSQLSession, literal
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
+from a2a_db.formats import V10
 
 log = logging.getLogger(__name__)
 
@@ -91,11 +92,22 @@ class PostgreSQLDdl(Ddl):
             f"DROP TRIGGER IF EXISTS {GUARD} ON {self.name(table)}",
             f"CREATE TRIGGER {GUARD} BEFORE INSERT ON {self.name(table)} FOR EACH ROW"
             f" WHEN (NEW.protocol_version IS NULL) EXECUTE FUNCTION {self._guard_function(table)}",
+            *(self._update_guard(table) if "config_data" in table.columns else ()),
+        )
+
+    def _update_guard(self, table: TableInfo) -> tuple[str, ...]:
+        marks = " OR ".join(f"position('{mark}' IN NEW.config_data) > 0" for mark in V03_CONFIG_MARKS)
+        return (
+            f"DROP TRIGGER IF EXISTS {UPDATE_GUARD} ON {self.name(table)}",
+            f"CREATE TRIGGER {UPDATE_GUARD} BEFORE UPDATE ON {self.name(table)} FOR EACH ROW"
+            f" WHEN (NEW.protocol_version = '{V10}' AND NEW.config_data <> OLD.config_data AND ({marks}))"
+            f" EXECUTE FUNCTION {self._guard_function(table)}",
         )
 
     def drop_guard(self, table: TableInfo) -> tuple[str, ...]:
         return (
             f"DROP TRIGGER IF EXISTS {GUARD} ON {self.name(table)}",
+            f"DROP TRIGGER IF EXISTS {UPDATE_GUARD} ON {self.name(table)}",
             f"DROP FUNCTION IF EXISTS {self._guard_function(table)}",
         )
 

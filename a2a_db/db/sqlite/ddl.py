@@ -3,12 +3,13 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from a2a_db.db.catalog import GUARD, GUARD_MESSAGE
+from a2a_db.db.catalog import GUARD, GUARD_MESSAGE, UPDATE_GUARD, V03_CONFIG_MARKS
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Done, Step, terminated
 from a2a_db.db.session import Session
 from a2a_db.db.sqlite.catalog import OWNER_TRIGGER
 from a2a_db.db.table_info import TableInfo
+from a2a_db.formats import V10
 
 
 class SQLiteDdl(Ddl):
@@ -39,10 +40,21 @@ class SQLiteDdl(Ddl):
         )
 
     def add_guard(self, table: TableInfo) -> tuple[str, ...]:
-        return (self._on_v03_insert(table, GUARD, "BEFORE", f"SELECT RAISE(ABORT, {self.literal(GUARD_MESSAGE)})"),)
+        refuse = f"SELECT RAISE(ABORT, {self.literal(GUARD_MESSAGE)})"
+        on_insert = self._on_v03_insert(table, GUARD, "BEFORE", refuse)
+        if "config_data" not in table.columns:
+            return (on_insert,)
+        marks = " OR ".join(f"instr(CAST(NEW.config_data AS TEXT), '{mark}')" for mark in V03_CONFIG_MARKS)
+        return (
+            on_insert,
+            self._drop_trigger(table, UPDATE_GUARD),
+            f"CREATE TRIGGER {self.quote(f'{UPDATE_GUARD}_{table.name}')} BEFORE UPDATE ON {self.name(table)}"
+            f" WHEN NEW.protocol_version = '{V10}' AND NEW.config_data <> OLD.config_data AND ({marks})"
+            f" BEGIN {refuse}; END",
+        )
 
     def drop_guard(self, table: TableInfo) -> tuple[str, ...]:
-        return (self._drop_trigger(table, GUARD),)
+        return (self._drop_trigger(table, GUARD), self._drop_trigger(table, UPDATE_GUARD))
 
     def _on_v03_insert(self, table: TableInfo, prefix: str, when: str, action: str) -> str:
         return (
