@@ -1,7 +1,6 @@
 """Temporary files, which keep memory flat however many rows there are."""
 
 import itertools
-import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,11 +15,11 @@ _IN_MEMORY = 4 * 2**20
 
 
 @contextmanager
-def writing() -> Iterator[None]:
+def writing(failure: type[Exception] = OSError) -> Iterator[None]:
     """Surrounds a write to a temporary file, whose failure would otherwise pass for a lost connection."""
     try:
         yield
-    except (OSError, sqlite3.OperationalError) as error:
+    except failure as error:
         cause = getattr(error, "strerror", None) or error
         raise A2ADBError(
             f"Cannot write to the temporary folder{f' {tempfile.tempdir}' if tempfile.tempdir else ''}: {cause}. "
@@ -33,6 +32,11 @@ def file() -> Iterator[IO[bytes]]:
     """Unbuffered, so that each write fails, if it does, inside its `writing`."""
     with tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0) as spooled:
         yield spooled
+
+
+def folder() -> tempfile.TemporaryDirectory[str]:
+    with writing():
+        return tempfile.TemporaryDirectory(prefix="a2a-db-")
 
 
 class KeyList:

@@ -1,15 +1,15 @@
 """`a2a-db owners` and `a2a-db owners assign`"""
 
-import tempfile
 import time
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from sqlalchemy import func, select
 
-from a2a_db.batch import runner, scans
+from a2a_db.batch import runner, scans, scratch
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
@@ -86,7 +86,7 @@ async def assign_owners(
         raise UsageError("Give exactly one of --all NAME, --from-metadata KEY and --from-csv FILE.")
     ownership.check_option("--all", everyone or "")
     options, started = options or BatchOptions(), time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
+    with scratch.folder() if from_csv is not None else nullcontext("") as folder:
         async with connect(target) as database:
             layout = await inspection.load(database, expanded=True)
             await inquiry.require(Situation(database, layout, Command.ASSIGN_OWNERS, options))

@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from a2a_db.batch import scans
+from a2a_db.batch import scans, scratch
 from a2a_db.db.database import Database
 from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import A2ADBError
@@ -72,7 +72,7 @@ async def stage(database: Database, table: TableInfo, path: Path, folder: Path) 
             if len(faults) > _SHOWN:
                 return
 
-    with closing(sqlite3.connect(staged)) as stage:
+    with scratch.writing(sqlite3.OperationalError), closing(sqlite3.connect(staged)) as stage:
         stage.executescript(_SCHEMA)
         stage.executemany("INSERT INTO lines VALUES (?, ?, ?, ?)", valid_lines())
         stage.execute("CREATE INDEX lines_by_id ON lines (id, kind, owner)")

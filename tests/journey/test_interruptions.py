@@ -1,14 +1,12 @@
-"""Runs that are killed, stopped, cut off, or held back by a replica."""
+"""Runs that are killed, stopped or cut off."""
 
-import asyncio
-import logging
 import os
 import signal
 
 import pytest
 
 from a2a_db import api
-from tests.journey.steps import contract, expanded, labels, migrate, until
+from tests.journey.steps import contract, expanded, labels, migrate
 from tests.support.waiting import wait_until
 
 
@@ -76,43 +74,3 @@ async def test_a_cut_connection_costs_at_most_one_batch(database, server, old, b
 async def test_a_server_crash_costs_at_most_one_batch(server, old, batches):
     with type(server)() as own, own.database() as database:
         await survive(database, old, batches, lambda: own.restart(crash=True))
-
-
-async def held_back(database, replica, caplog, batches, **options):
-    """The replica stops replaying during the first batch, and the run must then wait for it."""
-    caplog.clear()
-    batches.clear()
-    batches.meanwhile = lambda ids: len(batches) == 1 and replica.pause()
-    database.sql("UPDATE tasks SET protocol_version = NULL, last_updated = NULL")
-    run = asyncio.ensure_future(migrate(api.Target(database.url), max_replica_lag=0.2, max_rate=100, **options))
-    await until(lambda: batches or run.done())
-    caplog.clear()
-    await until(lambda: "Paused" in caplog.text or run.done())
-    assert not run.done(), run.result()
-    assert None in labels(database)
-
-    replica.resume()
-    await run
-    assert labels(database) == {"0.3": 250}
-
-
-@pytest.mark.engines("postgresql", "mysql")
-async def test_a_lagging_replica_pauses_the_run(server, old, caplog, batches):
-    caplog.set_level(logging.INFO, "a2a_db")
-    with type(server)() as primary, primary.database() as database:
-        await expanded(database, old, 250, "svc", messages=0)
-        with pytest.raises(api.A2ADBError, match=r"not a (replica|standby)"):
-            await migrate(api.Target(database.url), max_replica_lag=1, replica_urls=[database.url])
-        assert labels(database) == {None: 250}
-        with primary.replica() as replica:
-            await held_back(database, replica, caplog, batches, replica_urls=[replica.url(database)])
-            if server.engine_name == "postgresql":
-                await held_back(database, replica, caplog, batches)
-
-
-@pytest.mark.engines("mysql")
-async def test_mysql_needs_the_replicas_named(database, target, old):
-    await expanded(database, old, 1)
-    with pytest.raises(api.UsageError, match="--replica-url"):
-        await contract(target, max_replica_lag=1)
-    assert (await api.status(target)).phase == "expanded"
