@@ -2,6 +2,7 @@
 
 from a2a_db.checks.findings import GateRefusedError
 from a2a_db.commands.check import check
+from a2a_db.commands.check_deploy import check_deploy
 from a2a_db.commands.contract import contract
 from a2a_db.commands.current import current
 from a2a_db.commands.downgrade import downgrade, downgrade_script
@@ -28,6 +29,7 @@ __all__ = [
     "UsageError",
     "assign_owners",
     "check",
+    "check_deploy",
     "contract",
     "count_owners",
     "current",

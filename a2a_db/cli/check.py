@@ -16,27 +16,38 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("step", required=False, type=click.Choice(STEPS), metavar="[STEP]")
+@click.argument("step", required=False, type=click.Choice((*STEPS[:2], "deploy", *STEPS[2:])), metavar="[STEP]")
 @flags.gating
+@click.option(
+    "--old-agent", "old_agents", multiple=True, metavar="URL", help="For deploy: a 0.3 instance to compare cards with."
+)
 @flags.workers
 @flags.allow_triggers
 @flags.reading
 @flags.shared
-def check(step: str | None, quiet_period: float, agents: list[str], **batch: Any) -> None:
+def check(step: str | None, quiet_period: float, agents: list[str], old_agents: list[str], **batch: Any) -> None:
     """Say whether the next step is safe. Reads every row, writes nothing.
 
-    STEP is expand, migrate, contract, rollback or downgrade. Exit 3 means not yet; exit 4 means safe, except
-    for the listed rows.
+    STEP is expand, migrate, deploy, contract, rollback or downgrade. Exit 3 means not yet; exit 4 means safe,
+    except for the listed rows. `check deploy` asks one new instance, before it takes traffic, whether it is safe
+    beside 0.3. It sends only reads.
 
     \b
     Example:
+      a2a-db check deploy --agent http://canary.internal:8000 --old-agent http://agent.internal:8000
       a2a-db check contract --agent http://agent.internal:8000
     """
     from a2a_db.commands.check import check
+    from a2a_db.commands.check_deploy import check_deploy
 
     batch_options = BatchOptions(progress=progress.show, **batch)
     gate = GateOptions(quiet_period, agents, access=flags.agent_access())
-    running.run(partial(check, step=step, options=batch_options, gate=gate), _show)
+    if step == "deploy":
+        running.run(partial(check_deploy, gate=gate, old_agents=old_agents), _show)
+    elif old_agents:
+        raise click.UsageError("--old-agent applies only to `check deploy`.")
+    else:
+        running.run(partial(check, step=step, options=batch_options, gate=gate), _show)
 
 
 def _show(result: Check) -> None:

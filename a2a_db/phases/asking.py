@@ -6,12 +6,12 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from a2a_db.checks import agents
+from a2a_db.checks.agents.connection import SILENT
 from a2a_db.checks.findings import Finding, Level, blockers
 from a2a_db.phases.evidence import Evidence
 
 log = logging.getLogger(__name__)
 
-_SILENT = "agent-silent"
 _INTERVAL = 1.0
 
 
@@ -22,7 +22,7 @@ async def until_answered(ask: Callable[[], Awaitable[Sequence[Finding]]], deadli
         old = tuple(finding for finding in findings if finding.code == agents.OLD_CARD)
         doubts = tuple(finding for finding in blockers(findings) if finding not in old)
         left = give_up - time.monotonic()
-        if old or left <= 0 or {finding.code for finding in doubts} != {_SILENT}:
+        if old or left <= 0 or {finding.code for finding in doubts} != {SILENT}:
             for finding in findings:
                 if finding.level is Level.WARNING:
                     log.warning("%s %s", finding.message, finding.remedy)
