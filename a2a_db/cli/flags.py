@@ -100,6 +100,7 @@ def _keys(context: click.Context, parameter: click.Parameter, files: tuple[Path,
 
 
 verbose = movable("-v", "--verbose", is_flag=True, help="Log each schema statement, and show tracebacks.")
+as_json = movable("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 shared = together(
     movable("--database-url", metavar="URL", help="The database. Default: $DATABASE_URL."),
     movable("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
@@ -116,7 +117,7 @@ shared = together(
         is_flag=True,
         help="MySQL, MariaDB: give up before waiting in line for a busy table.",
     ),
-    movable("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    as_json,
     verbose,
 )
 sql = movable("--sql", is_flag=True, help="Print a script for the database's own client, and change nothing.")

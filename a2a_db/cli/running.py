@@ -28,10 +28,15 @@ def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) ->
     """Run a library function, print its result as text or JSON, and exit with its code."""
     import asyncio
 
+    report(lambda: asyncio.run(_until_signalled(command, _target(flags.given()))), show)
+
+
+def report(work: Callable[[], T], show: Callable[[T], None]) -> None:
+    """The same for work that needs no database."""
     given = flags.given()
     _set_up_logging(verbose=given.get("verbose", False))
     try:
-        result = asyncio.run(_until_signalled(command, _target(given)))
+        result = work()
     except A2ADBError as error:
         _fail(error, given)
     except Exception as error:

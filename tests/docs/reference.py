@@ -13,7 +13,7 @@ TABLES_PAGE = PAGE.with_name("tables.md")
 INTRODUCTION = """# Commands
 
 Generated from `--help`. The options of bare `a2a-db` from `--database-url` to `--verbose` apply to every command but
-`demo`, before or after its name. See also [exit codes and JSON](output.md).
+`demo` and `codemod`, before or after its name. See also [exit codes and JSON](output.md).
 """
 
 
