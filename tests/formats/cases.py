@@ -53,7 +53,12 @@ def _file(stored, content, note=Note.BYTES_RESPELLED, given=None, media_type=Non
     return Case(with_part(part), result, note)
 
 
+def _wrapped(content):
+    return base64.encodebytes(content).decode()
+
+
 LONG = bytes(range(200))
+WORDS = ("this text", " note ", "Done\n", "milk\neggs\n", "iPad mini", "NAME\nBERLIN24\n2025", "   ")
 FLAG = {"data_part_compat": True}
 
 READABLE = {
@@ -72,9 +77,17 @@ READABLE = {
     "time in words": _time("yesterday", None, Note.TIMESTAMP_UNKNOWN),
     "ambiguous date": _time("02/07/2025", None, Note.TIMESTAMP_UNKNOWN),
     "bytes unpadded": _file("QQ", b"A"),
-    "bytes wrapped": _file(base64.encodebytes(LONG).decode(), LONG),
-    "bytes wrapped with CRLF": _file(base64.encodebytes(LONG).decode().replace("\n", "\r\n"), LONG),
+    "bytes wrapped": _file(_wrapped(LONG), LONG),
+    "bytes wrapped with CRLF": _file(_wrapped(LONG).replace("\n", "\r\n"), LONG),
     "bytes URL-safe": _file("----____QUJD", b"\xfb\xef\xbe\xff\xff\xffABC"),
+    "bytes after a space": _file(" QUJD", b"ABC"),
+    "bytes before a space": _file("aGk= ", b"hi"),
+    "bytes between newlines": _file(f"\n{_wrapped(LONG)}\n", LONG),
+    "bytes indented": _file(_wrapped(LONG).replace("\n", "\n    "), LONG),
+    "two chunks": _file(_wrapped(LONG[:90]) + _wrapped(LONG[90:]), LONG),
+    "two padded chunks": _file(_wrapped(LONG[:100]) + _wrapped(LONG[100:]), LONG),
+    "two short chunks": _file(_wrapped(b"abc") + _wrapped(b"defghi"), b"abcdefghi"),
+    **{f"the words {text!r}": _file(text, text.encode(), Note.BYTES_NOT_ENCODED) for text in WORDS},
     "data URL": _file("data:text/plain;base64,aGk=", b"hi", media_type="text/plain"),
     "data URL and a type": _file("data:text/plain;base64,aGk=", b"hi", given="text/csv", media_type="text/csv"),
     "bytes never encoded": _file("a,b\nc,d", b"a,b\nc,d", Note.BYTES_NOT_ENCODED),
