@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Executable, true
+from sqlalchemy import ColumnElement, Executable, select, true
 
 from a2a_db.batch.rows import Key, Row
 from a2a_db.batch.tally import Count
@@ -49,6 +49,13 @@ class Context:
     @property
     def table(self) -> TableInfo:
         return self.layout.tables[self.kind]
+
+    async def task_owners(self, task_ids: Sequence[str]) -> dict[str, str | None]:
+        if not task_ids:
+            return {}
+        c = self.layout.tables[Kind.TASKS].sql.c
+        found = await self.query(select(c.id, c.owner).where(self.backend.among(c.id, task_ids)))
+        return {task.id: task.owner for task in found}
 
 
 @dataclass

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, CursorResult, DateTime, Dialect, LargeBinary, String, Table
+from sqlalchemy import URL, ColumnElement, DateTime, Dialect, LargeBinary, String, Table
 from sqlalchemy.exc import PendingRollbackError
 from sqlalchemy.ext.asyncio import AsyncEngine
-from sqlalchemy.sql.dml import Insert
 from sqlalchemy.types import TypeEngine
 
 from a2a_db.db.table_info import TableInfo
@@ -36,8 +35,6 @@ class Backend(ABC):
     writer_pause = 0.0
     # Whether a JSON value that is too large to send arrives empty.
     blanks_large_json = False
-    # Whether switching a pooled connection to autocommit, and back, is free of round trips.
-    free_autocommit = False
     # The code by which a connection pooler shows that it needs a transaction around each statement.
     needs_transaction_code: str | None = None
 
@@ -125,15 +122,3 @@ class Backend(ABC):
     def json_fingerprint(self, column: Expression) -> Expression:
         """A cheap value that changes when a JSON column grows or shrinks."""
         return self.json_size(column)
-
-    # Writing rows
-
-    @abstractmethod
-    def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
-        """Insert a row, or replace all but the key and owner of the one in its place if it is `allowed`."""
-
-    def replaced_columns(self, table: Table, values: dict[str, Any]) -> list[str]:
-        return [name for name in values if name != "owner" and name not in table.primary_key.columns]
-
-    def upsert_refused(self, result: CursorResult[Any]) -> bool:
-        return result.rowcount == 0

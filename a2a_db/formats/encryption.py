@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from a2a_db.errors import UsageError
 from a2a_db.formats.notes import Note
@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
 Key = str | bytes
+
+
+class Cipher(Protocol):
+    """A Fernet, or whatever an application has put in its place."""
+
+    def encrypt(self, data: bytes, /) -> bytes: ...
+
+    def decrypt(self, token: bytes, /) -> bytes: ...
+
 
 # A Fernet token starts with its version byte and the high, zero bytes of its time.
 TOKEN_PREFIX = b"gAAAA"
@@ -35,15 +44,24 @@ def cipher(key: Key) -> Fernet:
         ) from None
 
 
-def unseal(data: bytes, keys: Iterable[Key]) -> tuple[bytes, Fernet | None]:
+def unseal(data: bytes, keys: Iterable[Key]) -> tuple[bytes, Cipher | None]:
     """Return the JSON in a config's column, and the cipher that it was encrypted with, if any."""
-    if not is_token(data):
-        return data, None
+    return unseal_with(data, map(cipher, keys)) if is_token(data) else (data, None)
+
+
+def unseal_with(data: bytes, ciphers: Iterable[Cipher]) -> tuple[bytes, Cipher | None]:
+    for candidate in ciphers:
+        try:
+            return candidate.decrypt(data), candidate
+        except _invalid_token():
+            continue
+    if is_token(data):
+        raise Note.UNDECRYPTABLE.error()
+    return data, None
+
+
+def _invalid_token() -> type[Exception]:
+    """Most commands never meet a key, and should not wait for this import."""
     from cryptography.fernet import InvalidToken
 
-    for key in keys:
-        try:
-            return cipher(key).decrypt(data), cipher(key)
-        except InvalidToken:
-            continue
-    raise Note.UNDECRYPTABLE.error()
+    return InvalidToken

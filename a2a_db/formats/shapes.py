@@ -9,6 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from a2a_db.formats import Json
 from a2a_db.formats.notes import Note
+from a2a_db.formats.numbers import LARGEST_EXACT
 from a2a_db.formats.tasks import STATES_TO_V10, TaskJson
 
 # Protobuf parses 100 nested messages. A task takes up to seven, and each object in data three.
@@ -125,7 +126,7 @@ def _check_values(values: Iterable[Any], depth: int, notes: set[Note]) -> bool:
         if kind is dict or kind is list:
             if depth > MAX_NESTING or not _check_values(value.values() if kind is dict else value, depth + 1, notes):
                 shallow = False
-        elif kind is int and not -(2**53) <= value <= 2**53:
+        elif kind is int and abs(value) > LARGEST_EXACT:
             if abs(value) > sys.float_info.max:
                 raise Note.BAD_NUMBER.error()
             if float(value) != value:

@@ -10,7 +10,7 @@ explicit null, which 1.x also reads as none, and an explicit null becomes `{}` a
 from operator import itemgetter
 from typing import Any
 
-from a2a_db.formats import Json, parts, timestamps
+from a2a_db.formats import Json, parts, spelling, timestamps
 from a2a_db.formats.notes import Note
 from a2a_db.formats.reading import Reading, camel_cased
 from a2a_db.formats.reserved import KEY, stow, unstow
@@ -18,6 +18,7 @@ from a2a_db.formats.reserved import KEY, stow, unstow
 # status, artifacts, history, metadata
 TaskJson = tuple[Json, list[Json] | None, list[Json] | None, Json | None]
 
+# In the order of their numbers in 1.0.
 STATES_TO_V10 = {
     "unknown": "TASK_STATE_UNSPECIFIED",
     "submitted": "TASK_STATE_SUBMITTED",
@@ -30,6 +31,7 @@ STATES_TO_V10 = {
     "auth-required": "TASK_STATE_AUTH_REQUIRED",
 }
 STATES_TO_V03 = {new: old for old, new in STATES_TO_V10.items()}
+FINISHED = {STATES_TO_V10[state] for state in ("completed", "failed", "canceled", "rejected")}
 _ROLES_TO_V10: dict[Any, str] = {"user": "ROLE_USER", "agent": "ROLE_AGENT"}
 _ROLES_TO_V03: dict[Any, str] = {new: old for old, new in _ROLES_TO_V10.items()}
 
@@ -68,11 +70,13 @@ def _status_to_v10(status: Json, reading: Reading) -> Json:
     if state in STATES_TO_V10:
         reading.saw_v03 = True
         result: Json = {"state": STATES_TO_V10[state]}
-    elif state in STATES_TO_V03 or status.keys() <= {"message", "timestamp"}:
+    else:
+        if state not in STATES_TO_V03:
+            state = spelling.enum(state, list(STATES_TO_V03))
+        if state not in STATES_TO_V03 and (state is not None or status.keys() - {"state", "message", "timestamp"}):
+            raise Note.BAD_SHAPE.error()
         reading.saw_v10 = True
         result = {"state": state} if state else {}
-    else:
-        raise Note.BAD_SHAPE.error()
     if (message := status.get("message")) is not None:
         result["message"] = _message_to_v10(message, reading)
     timestamp, note = timestamps.to_rfc_3339(status.get("timestamp"), reading.zone)
@@ -89,7 +93,7 @@ def _message_to_v10(message: Json, reading: Reading) -> Json:
         if "kind" in message:
             raise Note.BAD_SHAPE.error()
         reading.saw_v10 = True
-        return message
+        return spelling.message(message)
     reading.saw_v03 = True
     try:
         fields = _message_fields(message)
@@ -164,7 +168,7 @@ def _artifact_to_v10(artifact: Json, reading: Reading) -> Json:
         old_parts and "kind" not in old_parts[0] and not any("kind" in p or "file" in p for p in old_parts)
     ):
         reading.saw_v10 = True
-        return artifact
+        return spelling.artifact(artifact)
     reading.saw_v03 = True
     if "artifactId" not in artifact:
         artifact = camel_cased(artifact)

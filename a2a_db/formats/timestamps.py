@@ -68,6 +68,14 @@ def last_updated(text: str | None) -> datetime | None:
     return moment + timedelta(0, 0, nanoseconds // 1000)
 
 
+def same_time(stored: datetime | None, exact: datetime | None) -> bool:
+    """Whether `last_updated` holds a time. A column that the SDK made on MySQL keeps whole seconds."""
+    if stored is None or exact is None:
+        return stored is exact
+    stored = stored.replace(tzinfo=None)
+    return stored == exact or (not stored.microsecond and abs((stored - exact).total_seconds()) < 1)
+
+
 def _respell(text: str, zone: tzinfo) -> tuple[str, Note]:
     if match := _EPOCH_SECONDS.fullmatch(text):
         moment = EPOCH + timedelta(seconds=int(match[1]))

@@ -1,18 +1,19 @@
 """A change to one row, and the writes that many of them come to."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+from typing import Any
 
 from a2a_db.batch.rows import Key, Raw, Row
 from a2a_db.db.writes import Delete, Update, Write
+from a2a_db.formats.timestamps import same_time
 from a2a_db.jobs.rows import as_columns
 from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
 from a2a_db.records import originals
 from a2a_db.records.originals import Original
 from a2a_db.schema.layout import Layout
-
-_SECOND = timedelta(seconds=1)
 
 
 @dataclass(slots=True)
@@ -25,18 +26,12 @@ class Change:
     original: Original | None = None
     # The ids of the originals that `content` brings back.
     restores: Sequence[int] = ()
+    # Of a push config that gets its task's owner along with its first label.
+    owner: str | None = None
 
     @property
     def quarantines(self) -> bool:
         return self.original is not None and self.original.replaced_by is None
-
-
-def same_time(stored: datetime | None, exact: datetime | None) -> bool:
-    """A column that the SDK made on MySQL keeps whole seconds."""
-    if stored is None or exact is None:
-        return stored is exact
-    stored = stored.replace(tzinfo=None)
-    return stored == exact or (not stored.microsecond and abs(stored - exact) < _SECOND)
 
 
 def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Change | None:
@@ -47,21 +42,25 @@ def relabel(row: Row, label: str | None, last_updated: datetime | None) -> Chang
 def as_writes(layout: Layout, kind: Kind, changes: Sequence[tuple[Key, Change]], now: datetime) -> list[Write]:
     table, keys = layout.tables[kind], PRIMARY_KEYS[kind]
     marks = ("protocol_version", "last_updated") if kind is Kind.TASKS else ("protocol_version",)
-    labels, contents, deleted, saved, restored = [], [], [], [], list[int]()
+    deleted, saved, restored = [], [], list[int]()
+    # By the columns that they set.
+    updates = defaultdict[tuple[str, ...], list[tuple[Any, ...]]](list)
     for key, change in changes:
         values = (*key, change.label, change.last_updated) if kind is Kind.TASKS else (*key, change.label)
+        columns: tuple[str, ...] = marks
+        if change.owner is not None:
+            columns, values = (*columns, "owner"), (*values, change.owner)
         if change.original:
             saved.append(change.original)
         if change.quarantines:
             deleted.append(key)
         elif change.content is None:
-            labels.append(values)
+            updates[columns].append(values)
         else:
-            contents.append((*values, *as_columns(change.content)))
+            updates[columns + CONTENT[kind]].append((*values, *as_columns(change.content)))
             restored += change.restores
     writes: list[Write] = [
-        Update(table, keys, marks, labels),
-        Update(table, keys, (*marks, *CONTENT[kind]), contents),
+        *(Update(table, keys, columns, rows) for columns, rows in updates.items()),
         Delete(table, keys, deleted),
         originals.saving(layout.records, kind, saved, now),
         originals.removing(layout.records, restored),

@@ -51,6 +51,8 @@ class ContentJob(Job[Change]):
                 outcome = self.judge_unreadable(form, row, Note.TOO_LARGE)
             outcome.counters += _counters(row, outcome.change)
             outcomes.append(outcome)
+        if context.kind is Kind.PUSH and context.layout.expanded:
+            await _follow_tasks(context, rows, outcomes)
         if self.quarantine:
             await _complete_quarantined(context, outcomes)
         return outcomes
@@ -84,6 +86,15 @@ class ContentJob(Job[Change]):
 
     def writes(self, context: Context, changes: Sequence[tuple[Key, Change]]) -> Writes:
         return Writes(as_writes(context.layout, context.kind, changes, context.now))
+
+
+async def _follow_tasks(context: Context, rows: Sequence[Row], outcomes: Sequence[Outcome[Change]]) -> None:
+    """A config that 0.3 inserted belongs to its task's owner. Only its missing label says so, and that now goes."""
+    changes = [(row, outcome.change) for row, outcome in zip(rows, outcomes, strict=True) if row.label is None]
+    owners = await context.task_owners([row.key[0] for row, change in changes if change])
+    for row, change in changes:
+        if change and not ownership.is_unowned(owner := owners.get(row.key[0])) and owner != row.owner:
+            change.owner = owner
 
 
 async def _complete_quarantined(context: Context, outcomes: Sequence[Outcome[Change]]) -> None:

@@ -10,7 +10,8 @@ from a2a_db.batch.job import Outcome
 from a2a_db.batch.rows import Row
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import REPAIRS, Note
-from a2a_db.jobs.changes import Change, relabel, same_time
+from a2a_db.formats.timestamps import same_time
+from a2a_db.jobs.changes import Change, relabel
 from a2a_db.jobs.content import ContentJob
 from a2a_db.jobs.rows import Parsed, RowFormat
 from a2a_db.owners import ownership

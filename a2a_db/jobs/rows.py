@@ -106,7 +106,7 @@ class ConfigFormat(RowFormat):
     def _parse(self, row: Row, reading: Reading) -> Parsed:
         text, cipher = encryption.unseal(as_bytes(row.raw[0]), self.encryption_keys)
         stored = codec.loads(text)
-        v10 = push_configs.to_v10(stored, row.key[0], reading)
+        v10 = push_configs.to_v10(stored, row.key[0], reading, row.label)
         shapes.check_config(v10)
         return Parsed(stored, v10, V03, reading.notes, cipher=cipher)
 

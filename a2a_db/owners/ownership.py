@@ -1,9 +1,9 @@
-"""Who may see a row. The listeners, the rolling stores and the commands all ask here."""
+"""Who may see a row. The agent's stores and the commands both ask here."""
 
 from typing import Any
 from unicodedata import category
 
-from sqlalchemy import ColumnElement, String, and_, literal_column, or_
+from sqlalchemy import ColumnElement, String, and_, func, literal_column, or_
 
 from a2a_db.db.backend import Backend
 from a2a_db.errors import UsageError
@@ -37,6 +37,16 @@ def may_reach(owner: str | None, name: str) -> bool:
 
 def unowned(backend: Backend, owner: ColumnElement[Any]) -> ColumnElement[bool]:
     return or_(owner.is_(None), backend.same_text(owner, _PLACEHOLDER))
+
+
+def nobody(backend: Backend) -> ColumnElement[Any]:
+    """What `exact_owner` is for an unowned row."""
+    return backend.exact(_PLACEHOLDER)
+
+
+def exact_owner(backend: Backend, owner: ColumnElement[Any]) -> ColumnElement[Any]:
+    """An owner that is never NULL, and compares exactly."""
+    return backend.exact(func.coalesce(owner, _PLACEHOLDER))
 
 
 def reachable_by(backend: Backend, owner: ColumnElement[Any], name: ColumnElement[Any]) -> ColumnElement[bool]:

@@ -14,7 +14,7 @@ from a2a_db.batch.tally import Rows
 from a2a_db.db.database import Database
 from a2a_db.db.order import Condition, Order
 from a2a_db.formats import timestamps
-from a2a_db.jobs.changes import same_time
+from a2a_db.formats.timestamps import same_time
 from a2a_db.jobs.columns import labelled
 from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
 from a2a_db.schema.layout import Layout

@@ -25,6 +25,11 @@ class Instance:
     seconds_ago: float
 
 
+def sender_of(tasks_table: str) -> str:
+    """The `table_name` under which an instance reports that it sends webhooks with our sender."""
+    return f"sender of {tasks_table}"
+
+
 def beat(connection: Connection, backend: Backend, table: Table, key: dict[str, str], facts: dict[str, Any]) -> None:
     facts = {**facts, "seen_at": backend.now()}
     if connection.execute(update(table).filter_by(**key).values(facts)).rowcount:

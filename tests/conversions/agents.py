@@ -10,6 +10,7 @@ from a2a.server.context import ServerCallContext
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
 from a2a.types.a2a_pb2 import ListTasksRequest, Task, TaskPushNotificationConfig
 from google.protobuf.json_format import ParseDict
+from sqlalchemy import event
 
 from a2a_db import api
 from a2a_db import conversions as ours
@@ -27,8 +28,9 @@ class LoggedIn(User):
         self.user_name = name
 
 
-def caller(name):
-    return ServerCallContext(user=LoggedIn(name)) if name else ServerCallContext()
+def caller(name, version=None):
+    state = {"headers": {"a2a-version": version} if version else {}}
+    return ServerCallContext(user=LoggedIn(name), state=state) if name else ServerCallContext(state=state)
 
 
 ALICE, BOB, ANONYMOUS = map(caller, ("alice", "bob", ""))
@@ -65,6 +67,17 @@ def with_readers(engine, key=None):
 
 def rolling(engine, key=None):
     return Agent(ours.RollingTaskStore(engine), ours.RollingPushNotificationConfigStore(engine, encryption_key=key))
+
+
+def installed(engine, key=None):
+    ours.install()
+    return Agent(DatabaseTaskStore(engine), DatabasePushNotificationConfigStore(engine, encryption_key=key))
+
+
+def traced(engine, key=None):
+    """Rolling stores on an engine with a listener, as tracing libraries add. They go through the ORM."""
+    event.listen(engine.sync_engine, "before_cursor_execute", lambda *_: None)
+    return rolling(engine, key)
 
 
 def new_task(task_id="task", text="hello", **status):

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
+from a2a.server.tasks import DatabaseTaskStore
 
 from a2a_db import api
-from a2a_db.conversions import phase
+from a2a_db.conversions.rules import phase, state
 from tests.conversions import agents
 
 
@@ -11,7 +14,7 @@ async def expanded(database):
     return database
 
 
-@pytest.fixture(params=[agents.with_functions, agents.rolling], ids=["functions", "rolling"])
+@pytest.fixture(params=[agents.with_functions, agents.rolling, agents.traced], ids=["functions", "rolling", "traced"])
 def make_agent(request):
     return request.param
 
@@ -23,6 +26,16 @@ def patient_bookkeeping(monkeypatch):
     monkeypatch.setattr(phase, "_BEAT_TIMEOUT", 60)
 
 
+@pytest.fixture(autouse=True)
+def install_lasts_one_test(monkeypatch):
+    monkeypatch.setattr(state.DEFAULTS, "follows_phase", False)
+    monkeypatch.setattr(state.DEFAULTS, "enforce_owners", True)
+    monkeypatch.setattr(DatabaseTaskStore, state.SENDER, False, raising=False)
+
+
 @pytest.fixture
-def uncached_phase(monkeypatch):
-    monkeypatch.setattr(phase, "PHASE_CACHE", 0)
+def clock(monkeypatch):
+    """The stores' clock, which stands still until a test moves it."""
+    clock = SimpleNamespace(now=1.0)
+    monkeypatch.setattr(phase, "monotonic", lambda: clock.now)
+    return clock

@@ -12,7 +12,6 @@ from a2a_db import api
 from a2a_db import conversions as ours
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats.tasks import STATES_TO_V03
-from tests.conversions import agents
 from tests.conversions.agents import ALICE, new_config, new_task
 from tests.support import samples
 
@@ -70,12 +69,6 @@ async def test_custom_tables(database, old, bound):
     )
     assert (await tasks.get("old", ALICE)).id == "old"
     assert len(await configs.get_info("old", ALICE)) == 1
-    if not bound and agents.SDK < (1, 4, 1):
-        with pytest.raises(api.A2ADBError, match=f"partial.*table_name='{tables.tasks}'"):
-            await tasks.save(new_task(), ALICE)
-        with pytest.raises(api.A2ADBError, match=f"partial.*table_name='{tables.push_configs}'"):
-            await configs.set_info("task", new_config(), ALICE)
-        return
     await tasks.save(new_task(), ALICE)
     await configs.set_info("task", new_config(), ALICE)
     assert store.get("task")["history"][0]["parts"][0]["text"] == "hello"

@@ -73,5 +73,18 @@ async def test_any_token_gives_a_page_or_a_clear_error(expanded):
             assert set(await agent.listed(ALICE, page_token=token)) <= everything
         except InvalidParamsError as error:
             refused += 1
-            assert error.message == "The page token is not valid."
+            assert error.message.startswith(("Invalid page token", "Token is not a valid"))
     assert 0 < refused < len(tokens)
+
+
+async def test_a_turn_on_the_old_sdk_moves_a_task_in_the_list(expanded, old, make_agent):
+    store, agent = old.store(expanded.url), make_agent(expanded.engine())
+    for number in range(3):
+        await agent.tasks.save(new_task(str(number), timestamp=f"2025-07-02T10:00:0{number}.250001Z"), ALICE)
+    assert await agent.listed(ALICE) == ["2", "1", "0"]
+    for task_id, time in (("0", "2025-07-02T10:00:02.250002+00:00"), ("1", "2025-07-02T12:00:03+02:00")):
+        task = store.get(task_id)
+        task["status"]["timestamp"] = time
+        store.save(task)
+    assert await agent.listed(ALICE) == ["1", "0", "2"]
+    assert await agent.listed(ALICE, status_timestamp_after={"seconds": 1751450403}) == ["1"]

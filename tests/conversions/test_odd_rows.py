@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from a2a.types.a2a_pb2 import Task, TaskState
+from a2a.types.a2a_pb2 import Task, TaskPushNotificationConfig, TaskState
 from google.protobuf.json_format import MessageToDict, ParseDict
 
+from a2a_db import api
 from a2a_db.errors import UnreadableRowError
 from tests.conversions import agents
 from tests.conversions.agents import ALICE, formats, new_task
@@ -40,7 +41,7 @@ async def test_odd_rows_are_read_and_can_be_saved_again(expanded, old, make_agen
     assert [config.authentication.scheme for config in await agent.configs.get_info("big", ALICE)] == ["Basic"]
 
 
-async def test_an_unreadable_row_is_named_and_fails_no_rolling_list(expanded, caplog):
+async def test_an_unreadable_row_is_named_and_fails_no_list(expanded, caplog):
     agent, with_functions = agents.rolling(expanded.engine()), agents.with_functions(expanded.engine())
     await agent.tasks.save(new_task("fine"), ALICE)
     cases = {name: case for name, case in UNREADABLE.items() if name not in REFUSED[expanded.engine_name]}
@@ -55,9 +56,10 @@ async def test_an_unreadable_row_is_named_and_fails_no_rolling_list(expanded, ca
             with pytest.raises(UnreadableRowError, match=repr(name)) as raised:
                 await store.get(name, ALICE)
             assert raised.value.kind == note
-    caplog.clear()
-    assert await agent.listed(ALICE) == ["fine"]
-    assert all(repr(name) in caplog.text for name in cases)
+    for way in (agent, with_functions, agents.traced(expanded.engine())):
+        caplog.clear()
+        assert await way.listed(ALICE) == ["fine"]
+        assert all(repr(name) in caplog.text for name in cases)
     assert "colour" not in caplog.text
     assert await agent.listed(ALICE, status=TaskState.TASK_STATE_WORKING) == ["fine"]
 
@@ -99,3 +101,38 @@ async def test_what_v03_has_no_field_for_survives_its_save(expanded, old, make_a
     assert await agent.tasks.get("task", ALICE) == task
     assert [found["url"] for found in store.get_configs("task")] == [config.url]
     assert await agent.configs.get_info("task", ALICE) == [config]
+
+
+@pytest.mark.engines("sqlite")
+async def test_another_spelling_of_the_new_format_reads_as_in_the_sdk_and_rolls_back(expanded, old, stock, make_agent):
+    file = {"raw": "----____QQ", "media_type": "a/b", "filename": None}
+    message = {"message_id": "m", "role": 1, "reference_task_ids": ["t"], "context_id": None, "parts": [file]}
+    content = {
+        "status": {"state": 6, "message": message | {"role": "2"}},
+        "artifacts": [{"artifact_id": "a", "parts": [file]}],
+        "history": [message],
+    }
+    expanded.sql(
+        "INSERT INTO tasks (id, context_id, kind, owner, protocol_version, status, artifacts, history)"
+        " VALUES ('task', 'context', 'task', 'alice', '1.0', :status, :artifacts, :history)",
+        **{column: json.dumps(value) for column, value in content.items()},
+    )
+    config = {"id": "hook", "task_id": "task", "url": "u", "token": None, "authentication": {"scheme": None}}
+    expanded.sql(
+        "INSERT INTO push_notification_configs (task_id, config_id, owner, protocol_version, config_data)"
+        " VALUES ('task', 'hook', 'alice', '1.0', :data)",
+        data=json.dumps(config).encode(),
+    )
+    expected, agent = (
+        ParseDict(stock.store(expanded.url, user="alice").get("task"), Task()),
+        make_agent(expanded.engine()),
+    )
+    for rolled_back in (False, True):
+        assert await agent.tasks.get("task", ALICE) == expected
+        assert await agent.configs.get_info("task", ALICE) == [ParseDict(config, TaskPushNotificationConfig())]
+        if not rolled_back:
+            agents.set_phase(expanded, "contracted")
+            await api.rollback(api.Target(expanded.url), agents.IN_PROCESS, agents.NO_WAIT)
+    seen = old.store(expanded.url).get("task")
+    assert (seen["status"]["state"], seen["history"][0]["role"]) == ("input-required", "user")
+    assert seen["artifacts"][0]["parts"][0]["file"]["bytes"] == "++++////QQ=="

@@ -1,17 +1,21 @@
 """The rolling stores: their arguments, statements and connections."""
 
 import asyncio
+import cProfile
 import inspect
 import traceback
 import uuid
 
 import pytest
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
-from sqlalchemy import event, text
+from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 
 from a2a_db import api
 from a2a_db import conversions as ours
+from a2a_db.conversions.rules import stock
+from a2a_db.conversions.rules.state import state_of
 from tests.conversions import agents
 from tests.conversions.agents import ALICE, BOB, formats, new_config, new_task
 
@@ -30,10 +34,7 @@ def test_the_arguments_are_the_sdks(rolling, sdk):
         return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
 
     assert issubclass(rolling, sdk)
-    for name, method in inspect.getmembers(sdk, inspect.isfunction):
-        if name == "__init__" or not name.startswith("_"):
-            assert arguments(getattr(rolling, name)) == arguments(method)
-            assert name == "initialize" or name in vars(rolling)
+    assert arguments(rolling) == [*arguments(sdk), ("enforce_owners", inspect.Parameter.KEYWORD_ONLY, True)]
 
 
 async def use(agent, task_id="task"):
@@ -43,19 +44,23 @@ async def use(agent, task_id="task"):
         assert await agent.tasks.get(task_id, ALICE) == new_task(task_id, words)
         assert await agent.configs.get_info(task_id, ALICE) == [new_config(task_id, url=words)]
     # Before 1.3.0 the SDK's own status filter misses 0.3 rows.
-    filters = agents.SDK >= (1, 3) or isinstance(agent.tasks, ours.RollingTaskStore)
+    filters = agents.SDK >= (1, 3) or stock.is_stock(agent.tasks, state_of(agent.tasks))
     assert task_id in await agent.listed(ALICE, status="TASK_STATE_WORKING" if filters else None)
 
 
-async def test_a_save_is_one_statement_and_leaves_the_pool_as_it_was(expanded):
-    engine, statements = expanded.engine(pool_size=1, max_overflow=0), []
-    agent = agents.rolling(engine)
+@pytest.mark.parametrize(
+    "make", [agents.with_functions, agents.with_readers, agents.rolling, agents.installed], ids=lambda m: m.__name__
+)
+async def test_a_stock_store_needs_no_session_for_a_turn_and_leaves_the_pool_as_it_was(expanded, make, clock):
+    engine = expanded.engine(pool_size=1, max_overflow=0)
+    agent = make(engine)
     await use(agent)
-    event.listen(engine.sync_engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
-    for task_id in ("task", "new"):
-        await agent.tasks.save(new_task(task_id), ALICE)
-        await agent.configs.set_info(task_id, new_config(task_id), ALICE)
-    assert [statement.split()[0] for statement in statements if "a2a_db_" not in statement] == ["INSERT"] * 4
+    calls = cProfile.Profile()
+    with calls:
+        for task_id in ("task", "new"):
+            await agent.tasks.save(new_task(task_id), ALICE)
+            assert await agent.tasks.get(task_id, ALICE) == new_task(task_id)
+    assert not {Session.merge.__code__, Session.execute.__code__} & {entry.code for entry in calls.getstats()}
 
     async with engine.connect() as connection:
         await connection.execute(text("DELETE FROM tasks"))
@@ -94,10 +99,10 @@ async def test_a_database_that_is_not_expanded_says_what_to_run(database, old):
 
 
 @pytest.mark.engines("postgresql")
-async def test_a_refused_save_quotes_no_content(expanded):
+async def test_a_refused_save_quotes_no_content(expanded, make_agent):
     expanded.sql("ALTER TABLE tasks ADD CHECK (id <> 'task')")
     with pytest.raises(DBAPIError, match="check constraint") as raised:
-        await agents.rolling(expanded.engine()).tasks.save(new_task(text=SECRET), ALICE)
+        await make_agent(expanded.engine()).tasks.save(new_task(text=SECRET), ALICE)
     assert SECRET not in "".join(traceback.format_exception(raised.value))
 
 
@@ -107,7 +112,7 @@ async def test_schema_translate_map(database, make_agent):
     await api.expand(api.Target(database.url, api.Tables(schema="Agent")))
     database.sql("""UPDATE "Agent".a2a_db_state SET phase = 'contracted'""")
     await use(make_agent(database.engine(execution_options={"schema_translate_map": {None: "Agent"}})))
-    follows = make_agent is agents.rolling
+    follows = make_agent is not agents.with_functions
     assert formats(database, table='"Agent".tasks') == {"1.0" if follows else "0.3"}
     assert len(database.sql('SELECT 1 FROM "Agent".a2a_db_instances')) == 2 * follows
 
@@ -122,3 +127,12 @@ async def test_pgbouncer(expanded, name):
         await asyncio.gather(*(use(agent, f"task {number}") for number in range(8)))
         await agent.tasks.engine.dispose()
     assert formats(expanded, "task 7") == {"1.0"}
+
+
+async def test_callers_may_save_a_new_row_at_once(expanded):
+    agent = agents.rolling(expanded.engine())
+    await use(agent, "first")
+    await asyncio.gather(*(agent.tasks.save(new_task(), ALICE) for _ in range(4)))
+    await asyncio.gather(*(agent.configs.set_info("task", new_config(), ALICE) for _ in range(4)))
+    assert await agent.tasks.get("task", ALICE) == new_task()
+    assert await agent.configs.get_info("task", ALICE) == [new_config()]

@@ -21,7 +21,9 @@ def test_the_oldest_sdk_with_the_oldest_sqlalchemy(server, engine_name):
     selection = {
         "sqlite": "not (postgresql or mysql or mariadb)",
         "postgresql": "postgresql and not (phase or interleavings or odd_rows or any_token)",
-    }.get(engine_name, f"{engine_name} and (main_job or private or one_statement or follows_the_phase or two_writers)")
+    }.get(
+        engine_name, f"{engine_name} and (main_job or private or needs_no_session or follows_the_phase or two_writers)"
+    )
     run_suite(sdk_python("1.0.0", ours=True, extra=["sqlalchemy<2.1"]), selection)
 
 

@@ -9,6 +9,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from a2a_db import api
+from tests.conversions.conftest import install_lasts_one_test  # noqa: F401
 from tests.docs.reader import Reader
 from tests.support import samples, sdk
 

@@ -11,6 +11,7 @@ class Webhooks(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.received = defaultdict(list)
+        self.headers = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):
@@ -21,7 +22,9 @@ class Webhooks(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.received[self.headers["X-A2A-Notification-Token"]].append(body)
+        token = self.headers["X-A2A-Notification-Token"]
+        self.server.headers[token] = sorted(name.lower() for name in self.headers)
+        self.server.received[token].append(body)
         self.send_response(204)
         self.end_headers()
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from a2a_db.batch.rows import Row
-from a2a_db.conversions import codecs
+from a2a_db.conversions.mapping import columns
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V10, codec, file_bytes, timestamps
 from a2a_db.formats.notes import MEANINGS, Note
@@ -124,7 +124,7 @@ def test_tasks_that_the_commands_accept_are_readable_by_both_sdks(old_process):
     seeds = [old.stored, old.v10, odd, form.to_v03(odd)]
     for _ in range(ROUNDS):
         texts = damaged(chance, chance.choice(seeds))
-        task = attempt(codecs.read_task, "task", "context", texts, parse=True)
+        task = attempt(columns.read_task, "task", "context", texts, [], parse=True)
         parsed = attempt(parse, texts)
         # The commands leave a 1.0 row's depth to 1.x, which wrote it.
         if parsed is None or (parsed.format == V10 and b'{"a": ' * 32 in b"".join(texts)):
@@ -144,10 +144,10 @@ def test_configs_that_the_commands_accept_are_readable_by_both_sdks(old_process)
     for _ in range(ROUNDS // 4):
         [data] = damaged(chance, [chance.choice(seeds)])
         data = Fernet(KEY).encrypt(data)[: chance.choice([None, 40])] if chance.random() < 0.2 else data
-        config = attempt(codecs.read_config, "task", "id", data, [KEY])
+        config = attempt(columns.read_config, "task", "id", data, None, [Fernet(KEY)])
         if parsed := attempt(form.parse, Row(("task", "id"), None, None, None, [data])):
             accepted += 1
-            assert ParseDict(parsed.v10, TaskPushNotificationConfig()) == config, data
+            assert ParseDict(parsed.v10, TaskPushNotificationConfig()) == config.config, data
             old_process.validate_config(form.to_v03(parsed.v10))
     assert accepted > 20
 
@@ -158,7 +158,7 @@ def test_broken_text():
         raw = [text.encode() for text in texts]
         column = chance.randrange(4)
         raw[column] = mistyped(chance, texts[column], '"\\{}[],:u\0\xff\xed\xa0').encode("latin-1")
-        task = attempt(codecs.read_task, "task", "context", raw, parse=True)
+        task = attempt(columns.read_task, "task", "context", raw, [], parse=True)
         refused += task is None
         assert attempt(parse, raw) is None or task is not None
     assert 0 < refused < ROUNDS

@@ -12,8 +12,8 @@ from hypothesis import example, given
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from a2a_db import conversions as ours
-from a2a_db.conversions import codecs
-from a2a_db.formats import V10, codec, tasks
+from a2a_db.conversions.mapping import columns
+from a2a_db.formats import V03, V10, codec, tasks
 from a2a_db.formats.notes import Note
 from tests.formats import strategies
 from tests.formats.cases import COLUMNS, as_text
@@ -44,8 +44,8 @@ def content(model):
     return [model.status, model.artifacts, model.history, model.task_metadata]
 
 
-def model_of(columns, label=None):
-    named = dict(zip(("status", "artifacts", "history", "task_metadata"), columns, strict=True))
+def model_of(values, label=None):
+    named = dict(zip(("status", "artifacts", "history", "task_metadata"), values, strict=True))
     return TaskModel(id="task", context_id="context", protocol_version=label, **named)
 
 
@@ -69,7 +69,7 @@ def test_a_task_survives_the_old_format_and_the_old_sdk(old_process, task):
 @example(task=ParseDict(NO_FIELD_IN_V03, Task()))
 def test_the_native_format_is_the_sdks_and_survives_rollback_and_contract(sdk_store, task):
     native = sdk_store._to_orm(task, "")
-    written, last_updated = codecs.write_task(task, V10)
+    written, last_updated = columns.write_task(task, V10)
     assert (list(written), last_updated) == (content(native), native.last_updated)
     assert ours.task_model_to_core(native) == task
     rolled_back = tasks.to_v03(parse(list(map(codec.dumps, content(native))), V10).v10)
@@ -98,12 +98,20 @@ def test_what_the_old_sdk_wrote_reads_as_in_the_sdk_and_converts_back_exactly(sd
 
 @given(config=strategies.any_configs)
 def test_a_config_survives_both_formats(old_process, config):
+    # As every store does.
+    config.id = config.id or "task"
     model = ours.core_to_compat_push_notification_config_model("task", config, "")
     assert ours.push_notification_config_model_to_core(model) == config
     assert old_process.validate_config(json.loads(model.config_data))["url"] == config.url
-    native = codecs.write_config("task", config, V10, None)
-    assert json.loads(native) == MessageToDict(config)
-    assert Parse(native, TaskPushNotificationConfig()) == codecs.read_config("task", config.id, native, ()) == config
+    for version in (V03, V10):
+        webhook = columns.Webhook(config, V10 if config.tenant else version)
+        native = columns.config_attributes("task", webhook, "", V10, None)["config_data"]
+        assert json.loads(native) == MessageToDict(config)
+        assert Parse(native, TaskPushNotificationConfig()) == config
+        rolled_back = columns.config_in_format("task", native, V10, V03, None)
+        contracted = columns.config_in_format("task", rolled_back, V03, V10, None)
+        for data, label in ((native, V10), (rolled_back, V03), (contracted, V10)):
+            assert columns.read_config("task", config.id, data, label, ()) == webhook
 
 
 @given(config=strategies.ordinary_configs)

@@ -4,19 +4,14 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
-    ColumnElement,
-    CursorResult,
     DateTime,
     LargeBinary,
-    Table,
-    case,
     cast,
     func,
     literal_column,
 )
 from sqlalchemy.dialects import mysql
 from sqlalchemy.ext.asyncio import AsyncEngine
-from sqlalchemy.sql.dml import Insert
 from sqlalchemy.types import TypeEngine
 
 from a2a_db.db.backend import Backend, Expression
@@ -86,18 +81,3 @@ class MySQL(Backend):
 
     def json_size(self, column: Expression) -> Expression:
         return func.json_storage_size(column)
-
-    def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
-        insert = mysql.insert(table).values(values)
-        replaced = {
-            name: case((allowed, insert.inserted[name]), else_=table.c[name])
-            for name in self.replaced_columns(table, values)
-        }
-        # The row count is 1 for an insert and for an unchanged row alike, so a refusal signals through the
-        # insert id. Either way the owner keeps its value.
-        signal = func.last_insert_id(literal_column("1")) == literal_column("1")
-        owner = case((allowed, table.c.owner), (signal, table.c.owner))
-        return insert.on_duplicate_key_update({**replaced, "owner": owner})
-
-    def upsert_refused(self, result: CursorResult[Any]) -> bool:
-        return result.lastrowid == 1

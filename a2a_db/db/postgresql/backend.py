@@ -9,7 +9,6 @@ from sqlalchemy import (
     URL,
     ColumnElement,
     DateTime,
-    Table,
     Text,
     any_,
     cast,
@@ -19,7 +18,6 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.ext.asyncio import AsyncEngine
-from sqlalchemy.sql.dml import Insert
 
 from a2a_db.db.backend import Backend, Expression
 from a2a_db.db.postgresql import codes, connector
@@ -30,7 +28,6 @@ class PostgreSQL(Backend):
     title = "PostgreSQL"
     driver = "postgresql+asyncpg"
     backup_command = "pg_dump --format=custom, or a snapshot"
-    free_autocommit = True
     # PgBouncer has sent the execution to another server connection than the one that prepared it.
     needs_transaction_code = codes.NO_SUCH_STATEMENT
     troubles = codes.TROUBLES
@@ -69,8 +66,3 @@ class PostgreSQL(Backend):
 
     def json_fingerprint(self, column: Expression) -> Expression:
         return func.pg_column_size(column)
-
-    def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
-        insert = postgresql.insert(table).values(values)
-        replaced = {name: insert.excluded[name] for name in self.replaced_columns(table, values)}
-        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced, where=allowed)

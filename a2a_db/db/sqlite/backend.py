@@ -6,19 +6,15 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
-    ColumnElement,
     DateTime,
     LargeBinary,
     NullPool,
-    Table,
     case,
     cast,
     func,
     literal_column,
 )
-from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-from sqlalchemy.sql.dml import Insert
 
 from a2a_db.db.backend import Backend, Expression
 from a2a_db.db.trouble import Trouble
@@ -77,11 +73,6 @@ class SQLite(Backend):
 
     def json_size(self, column: Expression) -> Expression:
         return func.length(cast(column, LargeBinary))
-
-    def upsert(self, table: Table, values: dict[str, Any], allowed: ColumnElement[bool]) -> Insert:
-        insert = sqlite.insert(table).values(values)
-        replaced = {name: insert.excluded[name] for name in self.replaced_columns(table, values)}
-        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced, where=allowed)
 
 
 def _path(url: URL) -> Path:

@@ -1,10 +1,17 @@
-"""The SDK's ORM models, found by table name."""
+"""The SDK's ORM models: finding one by its table's name, and making and reading its objects."""
 
 from functools import cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from a2a.server import models
-from sqlalchemy.orm import class_mapper
+from a2a.types.a2a_pb2 import Task
+from sqlalchemy.orm import Mapper, class_mapper
+
+from a2a_db.conversions.mapping import columns
+
+# The ORM's attributes cost a tenth of reading a small task, and are needed only for a column that is not loaded.
+_loaded_columns, _columns = (getter("id", "context_id", *columns.CONTENT) for getter in (itemgetter, attrgetter))
 
 
 @cache
@@ -23,6 +30,21 @@ def build(model: Any, values: dict[str, Any]) -> Any:
     instance = _new_instance(model)()
     instance.__dict__.update(values)
     return instance
+
+
+def moved(row: Any, mapper: Mapper[Any]) -> Any:
+    """The row as an object of `mapper`."""
+    if isinstance(row, mapper.class_):
+        return row
+    return mapper.class_(**{name: value for name, value in vars(row).items() if name in mapper.column_attrs})
+
+
+def read_task(row: Any, inexact: list[float]) -> Task:
+    try:
+        values = _loaded_columns(row.__dict__)
+    except KeyError:
+        values = _columns(row)
+    return columns.read_task(values[0], values[1], values[2:], inexact)
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from a2a.types.a2a_pb2 import AuthenticationInfo, Role, Task, TaskPushNotificationConfig, TaskState
 
-from a2a_db.conversions.protobuf_reader import NESTING_BUDGET
+from a2a_db.conversions.mapping.protobuf_reader import NESTING_BUDGET
 from a2a_db.formats import Json, timestamps
 from a2a_db.formats.codec import from_double
 from a2a_db.formats.notes import Note

@@ -1,0 +1,1 @@
+"""What holds for every store, however it was set up. It is enforced inside the store's own ORM session."""
