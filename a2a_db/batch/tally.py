@@ -24,6 +24,7 @@ class Count(str, Enum):
     RESTORED = "restored"
     ORIGINALS_SAVED = "originals_saved"
     QUARANTINED = "quarantined"
+    WEBHOOKS_SET_ASIDE = "webhooks_set_aside"
 
 
 @dataclass

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from a2a_db.batch import runner, scans, scratch
+from a2a_db.batch.tally import Count
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
@@ -106,6 +107,11 @@ async def assign_owners(
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:
                 notices.append(f"{unknown:,} ids in the file match no task.")
+            if aside := run.total(Count.WEBHOOKS_SET_ASIDE):
+                notices.append(
+                    f"{aside:,} push configs had been set by someone other than their task's owner. They "
+                    f"{'would be' if options.dry_run else 'were'} moved to the originals."
+                )
             return AssignResult(
                 command="owners assign",
                 database=database.address,

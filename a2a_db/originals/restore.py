@@ -86,6 +86,8 @@ class Restorer:
 
     def _writes(self, original: Original, row: Row | None, writes_v10: bool, now: datetime) -> list[Write] | str:
         kind, label = original.kind, V10 if original.format == V10 else V03
+        if label == V10 and not writes_v10:
+            return "it is in the 1.0 format, and the database is not contracted"
         if original.replaced_by is None:
             if row:
                 return "another row now has its id"
@@ -98,8 +100,6 @@ class Restorer:
             return "its row has been deleted"
         if original.format == MIXED:
             return "it is half in each format, which no SDK can read"
-        if label == V10 and not writes_v10:
-            return "it is in the 1.0 format, and the database is not contracted"
         form = FORMATS[kind](self.encryption_keys, timezone.utc)
         try:
             parsed = form.parse(row)

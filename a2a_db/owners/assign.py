@@ -2,22 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timezone, tzinfo
 from typing import Any
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, true
 
 from a2a_db.batch.job import Context, Job, Outcome, Writes
 from a2a_db.batch.rows import Key, Row
+from a2a_db.batch.tally import Count
 from a2a_db.db.backend import Backend
 from a2a_db.db.table_info import TableInfo
-from a2a_db.db.writes import Expect, Update
+from a2a_db.db.writes import Update
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import codec, timestamps
 from a2a_db.formats.notes import SHAPE_ERRORS, Note
 from a2a_db.names import PRIMARY_KEYS, Kind
-from a2a_db.owners import ownership
+from a2a_db.owners import followers, ownership
+from a2a_db.owners.followers import Followers
 
 # Google's ADK makes up a name that starts with this for an anonymous caller.
 _ANONYMOUS_PREFIX = "A2A_USER_"
@@ -69,12 +71,7 @@ class Assignment:
     owner: str
     # Of a task. From now on its owner can list it, and lists go by this time.
     last_updated: datetime | None = None
-    # The rows that follow the task, as they were read: the key, and then the owner.
-    followers: dict[Kind, list[tuple[Any, ...]]] = field(default_factory=dict)
-
-
-# The tables in which live requests update rows. They only add to the events.
-_FOLLOWERS = {Kind.PUSH: PRIMARY_KEYS[Kind.PUSH], Kind.VERSIONS: ("task_id",)}
+    followers: Followers | None = None
 
 
 @dataclass
@@ -100,15 +97,21 @@ class AssignOwners(Job[Assignment]):
     async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Assignment]]:
         if context.kind is Kind.PUSH:
             return await self._decide_configs(context, rows)
-        outcomes = list[Outcome[Assignment]]()
+        outcomes, changing = list[Outcome[Assignment]](), dict[str, Followers]()
         for row, owner in zip(rows, self.source.owners([(row.key[0], row.raw[-1]) for row in rows]), strict=True):
             if owner is Note.BAD_OWNER:
                 outcomes.append(Outcome(row.key, problem=owner))
             elif isinstance(owner, Note):
                 outcomes.append(Outcome(row.key, notes=[owner] if ownership.is_unowned(row.owner) else []))
+            elif owner == row.owner:
+                outcomes.append(Outcome(row.key))
             else:
-                outcomes.append(Outcome(row.key, None if owner == row.owner else Assignment(owner, self._time(row))))
-        await self._find_followers(context, {outcome.key[0]: outcome.change for outcome in outcomes if outcome.change})
+                changing[row.key[0]] = Followers(row.owner, owner)
+                outcomes.append(Outcome(row.key, Assignment(owner, self._time(row), changing[row.key[0]])))
+        await followers.find(context, changing)
+        for outcome in outcomes:
+            if task := changing.get(outcome.key[0]):
+                outcome.counters = (Count.WEBHOOKS_SET_ASIDE,) * len(task.strangers)
         return outcomes
 
     def _time(self, row: Row) -> datetime | None:
@@ -118,21 +121,9 @@ class AssignOwners(Job[Assignment]):
             return row.last_updated and row.last_updated.replace(tzinfo=None)
         return timestamps.last_updated(timestamps.to_rfc_3339(timestamp, self.zone)[0])
 
-    async def _find_followers(self, context: Context, tasks: dict[str, Assignment]) -> None:
-        for kind, key in _FOLLOWERS.items():
-            if not tasks or (table := context.layout.tables.get(kind)) is None:
-                continue
-            c = table.sql.c
-            for row in await context.query(select(*c[key], c.owner).where(context.backend.among(c.task_id, [*tasks]))):
-                stays = kind is Kind.PUSH and not (self.overwrite or ownership.is_unowned(row.owner))
-                if (task := tasks.get(row.task_id)) and row.owner != task.owner and not stays:
-                    task.followers.setdefault(kind, []).append(tuple(row))
-
     async def _decide_configs(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Assignment]]:
         """What the tasks leave: configs that 0.3 added to an owned task, and configs whose task is gone."""
-        tasks = context.layout.tables[Kind.TASKS].sql.c
-        these = context.backend.among(tasks.id, [row.key[0] for row in rows])
-        owners = {task.id: task.owner for task in await context.query(select(tasks.id, tasks.owner).where(these))}
+        owners = await context.task_owners([row.key[0] for row in rows])
         # In a shared table, a config with no task here may be another agent's.
         orphans = None if context.layout.push_shared else self.source.owner_of_orphans
         found = (owners.get(row.key[0], orphans) for row in rows)
@@ -147,10 +138,7 @@ class AssignOwners(Job[Assignment]):
             return Writes([Update(context.table, PRIMARY_KEYS[Kind.PUSH], ["owner"], owners)])
         dated = [(*key, change.owner, change.last_updated) for key, change in changes]
         result = Writes([Update(context.table, PRIMARY_KEYS[Kind.TASKS], ["owner", "last_updated"], dated)])
-        for kind, key in _FOLLOWERS.items():
-            if found := [(row, change.owner) for _, change in changes for row in change.followers.get(kind, ())]:
-                result.expected.append(Expect(tables[kind], (*key, "owner"), [row for row, _ in found]))
-                result.writes.append(Update(tables[kind], key, ["owner"], [(*row[:-1], owner) for row, owner in found]))
+        followers.add_writes(result, context, [change.followers for _, change in changes if change.followers])
         if Kind.EVENTS in tables:
             result.writes.append(Update(tables[Kind.EVENTS], ["task_id"], ["owner"], owners))
         return result

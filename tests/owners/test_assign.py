@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from a2a_db import api
+from tests.conversions import agents
 from tests.support import samples
 
 PUSH = "push_notification_configs"
@@ -125,3 +126,33 @@ async def test_runs_beside_live_traffic_and_a_duplicate(database, old, target, o
 async def test_wrong_usage_is_refused(target, sources):
     with pytest.raises(api.UsageError, match="--all"):
         await api.assign_owners(target, **sources)
+
+
+async def test_a_webhook_that_a_stranger_set_goes_to_the_originals(database, target, agent, owners):
+    configs = agents.rolling(database.engine()).configs
+    for task_id, name in (("t0", "bob"), ("t0", "alice"), ("t1", "bob")):
+        await configs.set_info(task_id, agents.new_config(task_id, name), agents.caller(name))
+
+    for dry_run in (True, False):
+        result = await api.assign_owners(target, api.BatchOptions(dry_run=dry_run), everyone="alice")
+        assert result.tables["tasks"].counts["webhooks_set_aside"] == 2
+        assert any(notice.startswith("2 push configs had been set by someone other") for notice in result.notices)
+    assert database.sql(f"SELECT DISTINCT owner FROM {PUSH}") == [("alice",)]
+    assert database.sql(f"SELECT task_id FROM {PUSH} WHERE config_id IN ('alice', 'bob')") == [("t0",)]
+    saved = (await api.list_originals(target)).originals
+    assert sorted((entry.task_id, entry.config_id, entry.reason) for entry in saved) == [
+        (task_id, "bob", "not-the-owners") for task_id in ("t0", "t1")
+    ]
+    await api.restore_originals(target, ["t1"])
+    assert database.sql(f"SELECT task_id, owner FROM {PUSH} WHERE config_id = 'bob'") == [("t1", "bob")]
+
+
+@pytest.mark.parametrize("command", ["migrate", "contract"])
+async def test_a_webhook_that_03_adds_stays_its_task_owners_when_it_is_labelled(database, target, agent, command):
+    await api.assign_owners(target, everyone="svc")
+    new = agents.rolling(database.engine())
+    await new.tasks.save(agents.new_task(), agents.ALICE)
+    agent.set_config("task", samples.push_config(id="hers"))
+    await getattr(api, command)(target, agents.IN_PROCESS, *[agents.NO_WAIT] * (command == "contract"))
+    assert [config.id for config in await new.configs.get_info("task", agents.ALICE)] == ["hers"]
+    assert [config.id for config in await new.configs.get_info_for_dispatch("task")] == ["hers"]
