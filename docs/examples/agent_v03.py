@@ -3,25 +3,29 @@
 DATABASE_URL=sqlite+aiosqlite:///agent.db uvicorn agent_v03:app
 """
 
+import asyncio
 import os
 from contextlib import asynccontextmanager
 
+import grpc
 import httpx
+from a2a.grpc.a2a_pb2_grpc import add_A2AServiceServicer_to_server
 from a2a.server.agent_execution import AgentExecutor
-from a2a.server.apps import A2AStarletteApplication
-from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.apps import A2ARESTFastAPIApplication, A2AStarletteApplication
+from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
 from a2a.server.tasks import (
     BasePushNotificationSender,
     DatabasePushNotificationConfigStore,
     DatabaseTaskStore,
     TaskUpdater,
 )
-from a2a.types import AgentCapabilities, AgentCard, AgentSkill, Part, Role, TaskState, TextPart
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Part, Role, TaskState, TextPart
 from a2a.utils import get_message_text, new_task
 from login import MIDDLEWARE
 from sqlalchemy.ext.asyncio import create_async_engine
 
 URL = os.environ.get("AGENT_URL", "http://127.0.0.1:8000/")
+GRPC_ADDRESS = os.environ.get("GRPC_ADDRESS", "127.0.0.1:50051")
 KEY = os.environ.get("A2A_DB_ENCRYPTION_KEY")
 
 
@@ -32,6 +36,8 @@ class ShoppingList(AgentExecutor):
         await updater.start_work()
 
         text = context.get_user_input()
+        if text == "slowly":
+            await asyncio.sleep(2)  # Stands for a call to a model.
         if text == "done":
             said = [get_message_text(message) for message in task.history if message.role == Role.user]
             items = "\n".join(item for item in said if item != "done")
@@ -51,6 +57,10 @@ card = AgentCard(
     version="1",
     url=URL,
     preferred_transport="JSONRPC",
+    additional_interfaces=[
+        AgentInterface(url=f"{URL}rest", transport="HTTP+JSON"),
+        AgentInterface(url=GRPC_ADDRESS, transport="GRPC"),
+    ],
     capabilities=AgentCapabilities(streaming=True, push_notifications=True),
     default_input_modes=["text/plain"],
     default_output_modes=["text/plain"],
@@ -75,9 +85,15 @@ async def lifespan(app):
     # Left to the first requests, several of them would race to create the tables.
     await task_store.initialize()
     await config_store.initialize()
+    server = grpc.aio.server()
+    add_A2AServiceServicer_to_server(GrpcHandler(card, handler), server)
+    server.add_insecure_port(GRPC_ADDRESS)
+    await server.start()
     yield
+    await server.stop(grace=5)
     await webhooks.aclose()
     await engine.dispose()
 
 
 app = A2AStarletteApplication(card, handler).build(middleware=MIDDLEWARE, lifespan=lifespan)
+app.mount("/rest", A2ARESTFastAPIApplication(card, handler).build())

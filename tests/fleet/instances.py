@@ -16,8 +16,8 @@ class Instance:
     """`kind` is OLD, or one of the 1.x agent's STORES."""
 
     def __init__(self, kind, python, folder, settings):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        with socket.create_server(("127.0.0.1", 0)) as http, socket.create_server(("127.0.0.1", 0)) as grpc:
+            self.port, self.grpc_address = http.getsockname()[1], f"127.0.0.1:{grpc.getsockname()[1]}"
         self.is_old = kind == OLD
         self.name = f"{kind}-{self.port}"
         self.url = f"http://127.0.0.1:{self.port}/"
@@ -26,10 +26,11 @@ class Instance:
             **child_environment(),
             "no_proxy": "127.0.0.1",
             "AGENT_URL": self.url,
+            "GRPC_ADDRESS": self.grpc_address,
             "API_TOKENS": json.dumps({bearer: user for user, bearer in BEARERS.items()}),
             "STORES": kind,
             # Each instance has its own URL here, so 1.0 can be offered, and exercised, beside 0.3 instances.
-            "PROTOCOLS": "1.0,0.3",
+            "PROTOCOLS": "1.0,0.3.0",
             **settings,
         }
         app = "agent_v03:app" if self.is_old else "agent_v1:app"

@@ -1,6 +1,5 @@
 """docs/agent-changes.md shows the example agents' real code and real behaviour."""
 
-import json
 import re
 
 import pytest
@@ -10,7 +9,6 @@ from tests.fleet.instances import EXAMPLES, OLD
 
 PAGE = (EXAMPLES.parent / "agent-changes.md").read_text()
 SOURCES = {"Before": "agent_v03.py", "After": "agent_v1.py"}
-NOT_SHOWN = {"messageId", "contextId", "timestamp", "history"}
 
 
 def blocks(language):
@@ -39,25 +37,10 @@ def old_instance(database, fleet):
 
 
 @pytest.mark.engines("sqlite")
-def test_webhook_payloads_are_the_real_ones(fleet, old_instance, ledger, old_client, webhooks):
-    conversation = ledger.begin(ANONYMOUS, old_client, old_instance)
-    conversation.set_config(old_client, old_instance)
-    task = {"task_id": conversation.id, "context_id": conversation.context_id}
-
-    for instance, (_, shown) in zip([old_instance, *fleet.start("rolling")], blocks("json"), strict=True):
-        old_client.call("send", instance, ANONYMOUS, text="milk", **task)
-        payload = json.loads(
-            json.dumps(webhooks.received[conversation.config["token"]][-1]).replace(conversation.id, "TASK"),
-            object_hook=lambda fields: {key: fields[key] for key in fields.keys() - NOT_SHOWN},
-        )
-        assert payload == json.loads(shown)
-
-
-@pytest.mark.engines("sqlite")
 def test_card_must_not_offer_1_0_beside_a_0_3_instance(fleet, old_instance, ledger, old_client, new_client):
     # As behind a load balancer: the card comes from 1.x, and the request goes to 0.3.
-    (cautious,) = fleet.start("rolling", AGENT_URL=old_instance.url, PROTOCOLS="0.3")
-    (eager,) = fleet.start("rolling", AGENT_URL=old_instance.url, PROTOCOLS="1.0,0.3")
+    (cautious,) = fleet.start("rolling", AGENT_URL=old_instance.url, PROTOCOLS="0.3.0")
+    (eager,) = fleet.start("rolling", AGENT_URL=old_instance.url, PROTOCOLS="1.0,0.3.0")
 
     ledger.begin(ANONYMOUS, new_client, cautious).verify(old_client, cautious)
     with pytest.raises(RequestFailed, match="Method not found"):

@@ -18,7 +18,8 @@ TEST_TOOLS = ("hypothesis", "pytest", "pytest-asyncio", "pytest-timeout", "pytes
 def sdk_python(version, *, ours=False, extra=()):
     """The Python of an environment with that release. `ours` adds this checkout and pytest."""
     # uv only warns about an extra that a release does not have.
-    wanted = [f"a2a-sdk[sql,http-server,encryption,db-cli]=={version}", "uvicorn", "pymysql<1.2.1", *extra]
+    extras = "sql,http-server,encryption,db-cli" + ",grpc" * (version == OLD)
+    wanted = [f"a2a-sdk[{extras}]=={version}", "uvicorn", "pymysql<1.2.1", *extra]
     identity = [sys.version, sys.base_prefix]
     if ours:
         wanted += [*TEST_TOOLS, "--editable", str(CHECKOUT)]
