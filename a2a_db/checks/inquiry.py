@@ -9,6 +9,7 @@ from a2a_db.checks import (
     readiness,
     row_security,
     schema,
+    schema_changes,
     server,
     user_tables,
 )
@@ -19,8 +20,16 @@ Check = Callable[[Situation], AsyncIterator[Finding]]
 
 CHECKS: list[Check] = [
     # The server and the role
+    server.fitness,
+    server.read_only,
     server.privileges,
     server.long_transactions,
+    # What a change of the schema would do
+    schema_changes.online,
+    schema_changes.index_builds,
+    schema_changes.logical_replication,
+    schema_changes.dependents,
+    schema_changes.galera,
     # The SDK's tables and ours
     schema.stamp_and_columns,
     schema.agent_privileges,

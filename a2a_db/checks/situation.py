@@ -6,6 +6,7 @@ from a2a_db.checks.findings import Level
 from a2a_db.db.database import Database
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions
+from a2a_db.schema.definitions import Additions
 from a2a_db.schema.layout import Layout
 
 
@@ -17,6 +18,8 @@ class Situation:
     command: Command | None
     options: BatchOptions = field(default_factory=BatchOptions)
     quarantine: bool = False
+    # What the revisions hold that expand is to add, or downgrade to remove. None for all of them.
+    revisions: Additions | None = None
 
     def blocks(self, *commands: Command) -> Level:
         """The level of a finding that stops these commands, and is a warning before any other."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @flags.workers
 @flags.allow_triggers
 @flags.reading
+@flags.replication_ready
 @flags.shared
 def check(step: str | None, quiet_period: float, agents: list[str], old_agents: list[str], **batch: Any) -> None:
     """Say whether the next step is safe. Reads every row, writes nothing.

@@ -120,6 +120,9 @@ shared = together(
     as_json,
     verbose,
 )
+replication_ready = movable(
+    "--replication-ready", is_flag=True, help="The other side of a logical replication has been changed first."
+)
 sql = movable("--sql", is_flag=True, help="Print a script for the database's own client, and change nothing.")
 expanding = together(
     movable(
@@ -134,6 +137,7 @@ expanding = together(
         help="The SDK's name for --legacy-owner. An empty value is ignored, as in the SDK.",
     ),
     movable("--create", is_flag=True, help="Create missing tables even though the database has other A2A tables."),
+    replication_ready,
     sql,
 )
 keys = click.option(

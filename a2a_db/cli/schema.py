@@ -75,6 +75,7 @@ def run_expand(revision: str) -> None:
 @click.command(context_settings=_RELATIVE)
 @click.argument("revision", default="base", callback=_revision)
 @click.option("--force", is_flag=True, help="Go on although owners or events would be dropped, or 1.x was just active.")
+@flags.replication_ready
 @flags.sql
 @flags.keys
 @flags.shared

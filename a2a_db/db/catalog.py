@@ -36,10 +36,6 @@ class Catalog(ABC):
         """Describe the sessions that would block a change to `table`. None if the role may not see them."""
         return []
 
-    async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
-        """The statements that would let this role alter, read and write `table`, and create its neighbours."""
-        return []
-
     async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
         """The statement that would let this role see every row of `table`, if a policy keeps it from that."""
         return None
@@ -53,6 +49,16 @@ def text_constant(expression: str | None) -> str | None:
     """The value of an SQL string constant, with or without a cast."""
     match = re.fullmatch(r"'((?:[^']|'')*)'(?:::[\w ]+)?", expression or "")
     return match[1].replace("''", "'") if match else None
+
+
+def mentions(sql: str | None, table: TableInfo, columns: Sequence[str] | None) -> bool:
+    """Whether a definition names the table and one of the columns, for engines that keep no record of dependence."""
+
+    def names(word: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", code, re.IGNORECASE))
+
+    code = re.sub(r"'[^']*'", "''", sql or "")
+    return names(table.name) and (columns is None or any(map(names, columns)))
 
 
 def sort_out(

@@ -43,6 +43,8 @@ Done = Callable[[Step], None]
 
 class Ddl(ABC):
     longest_index_name = 9999
+    # Where an online index build can fail a save: up to how many rows traffic is made to wait for the build instead.
+    most_rows_under_lock = 0
 
     def __init__(self, backend: Backend, catalog: Catalog) -> None:
         self.backend = backend

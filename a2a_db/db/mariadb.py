@@ -9,6 +9,8 @@ from a2a_db.db.mysql.backend import MySQL
 from a2a_db.db.mysql.catalog import MySQLCatalog
 from a2a_db.db.mysql.ddl import MySQLDdl
 from a2a_db.db.mysql.locks import MetadataLocks
+from a2a_db.db.mysql.server import MySQLServer
+from a2a_db.db.server import Obstacle
 from a2a_db.db.mysql.session import MySQLSession
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
@@ -19,6 +21,16 @@ class MariaDBCatalog(MySQLCatalog):
     def default_text(self, default: str | None) -> str | None:
         text = text_constant(default)
         return text and text.replace("\\\\", "\\")
+
+
+class MariaDBServer(MySQLServer):
+    def no_online_change(self, table: TableInfo) -> Obstacle | None:
+        if "indexed virtual" not in table.traits:
+            return super().no_online_change(table)
+        return Obstacle(
+            f"{table.name} has an index on a virtual column, with which MariaDB blocks writes to change its columns.",
+            "Drop that index, run this again, and then create the index anew.",
+        )
 
 
 class NoWaitLocks(MetadataLocks):
@@ -71,3 +83,4 @@ BACKEND = MariaDB()
 SESSION = MariaDBSession
 CATALOG = MariaDBCatalog()
 DDL = MariaDBDdl
+SERVER = MariaDBServer()

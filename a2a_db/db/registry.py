@@ -1,4 +1,4 @@
-"""The four parts of each engine. An engine's package, and so its driver, is loaded on first use."""
+"""The parts of each engine. An engine's package, and so its driver, is loaded on first use."""
 
 from functools import cache
 from importlib import import_module
@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from a2a_db.db.backend import Backend
 from a2a_db.db.catalog import Catalog
 from a2a_db.db.ddl import Ddl
+from a2a_db.db.server import Server
 from a2a_db.db.session import Session
 from a2a_db.errors import UsageError
 
@@ -27,6 +28,7 @@ class _Parts(Protocol):
     SESSION: type[Session]
     CATALOG: Catalog
     DDL: type[Ddl]
+    SERVER: Server
 
 
 @cache
@@ -47,6 +49,10 @@ def backend_for(dialect: Dialect) -> Backend:
 
 def catalog_for(backend: Backend) -> Catalog:
     return _parts(backend.name).CATALOG
+
+
+def server_for(backend: Backend) -> Server:
+    return _parts(backend.name).SERVER
 
 
 def ddl_for(backend: Backend) -> Ddl:

@@ -14,8 +14,6 @@ from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.db.trouble import Trouble
 from a2a_db.errors import UsageError
 
-_NEEDED = ("SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "INDEX", "LOCK TABLES")
-_GRANT = re.compile(r"GRANT (.+?) ON (\*|`(?:[^`]|``)+`)\.(\*|`(?:[^`]|``)+`) TO ")
 _STOPS = 40
 
 
@@ -44,14 +42,19 @@ class MySQLCatalog(Catalog):
             return await session.rows(statement, home=home, names=wanted)
 
         found = {
-            name: TableInfo(schema, name, estimated_rows=rows or 0, traits={(row_format or "").lower()})
-            for name, rows, row_format in await ask("table_rows, row_format", "tables", "AND table_type <> 'VIEW'")
+            name: TableInfo(schema, name, estimated_rows=rows or 0, traits=set(traits))
+            for name, rows, *traits in await ask(
+                "table_rows, LOWER(row_format), LOWER(engine)", "tables", "AND table_type <> 'VIEW'"
+            )
         }
-        columns = "LOWER(column_name), data_type, column_default, collation_name"
-        for name, column, type_name, default, collation in await ask(columns, "columns", "ORDER BY ordinal_position"):
+        columns = "LOWER(column_name), data_type, column_default, collation_name, extra"
+        virtual = set()
+        for name, column, type_name, default, collation, extra in await ask(columns, "columns", "ORDER BY ordinal_position"):
             if info := found.get(name):
                 exact = collation is None or collation.endswith(("_0900_bin", "_nopad_bin"))
                 info.columns[column] = ColumnInfo(type_name, self.default_text(default), collation, not exact)
+                if "VIRTUAL" in (extra or ""):
+                    virtual.add((name, column))
                 info.guarded |= column == "protocol_version" and GUARD_MESSAGE in (default or "")
         indexes: dict[tuple[str, str], list[str]] = {}
         for name, index, column, kind in await ask(
@@ -59,7 +62,7 @@ class MySQLCatalog(Catalog):
         ):
             if name in found:
                 indexes.setdefault((name, index), []).append(column)
-                found[name].traits.add(kind.lower())
+                found[name].traits.add("indexed virtual" if (name, column) in virtual else kind.lower())
         for (name, index), key in indexes.items():
             found[name].indexes.append(IndexInfo(index, tuple(key)))
         for name, grantee, privilege in await ask("grantee, privilege_type", "table_privileges"):
@@ -89,17 +92,6 @@ class MySQLCatalog(Catalog):
         # The server counts whole seconds, so an age of 1 may be a moment.
         return [f"connection {id_} of {user} ({age} s)" for id_, user, age in rows if age > seconds]
 
-    async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
-        [(user, home)] = await session.rows("SELECT CURRENT_USER(), COALESCE(:schema, DATABASE())", schema=table.schema)
-        held: set[str] = set()
-        for (line,) in await session.raw("SHOW GRANTS"):
-            match = _GRANT.match(line)
-            if match and match[3] == "*" and _covers(match[2], home):
-                held.update(_NEEDED if match[1] == "ALL PRIVILEGES" else match[1].split(", "))
-        name, _, host = user.rpartition("@")
-        missing = ", ".join(privilege for privilege in _NEEDED if privilege not in held)
-        return [f"GRANT {missing} ON `{home}`.* TO '{name}'@'{host}'"] if missing else []
-
     async def sample_keys(self, session: Session, table: TableInfo, key: str, rows: int) -> list[Any]:
         # There is no TABLESAMPLE: hop along the key's index, and take a few keys at each stop while time lasts.
         column, keys, give_up = table.sql.c[key], [], time.monotonic() + 0.4
@@ -112,11 +104,3 @@ class MySQLCatalog(Catalog):
             hop = min(table.estimated_rows // _STOPS, 200_000)
             found = await session.rows(statement.where(column > keys[-1]).offset(hop))
         return keys
-
-
-def _covers(granted: str, database: str) -> bool:
-    """Whether the database in a GRANT, which is a LIKE pattern, includes this one."""
-    wildcards = {"%": ".*", "_": "."}
-    tokens = re.findall(r"\\?.", granted.strip("`").replace("``", "`"))
-    pattern = "".join(wildcards.get(token) or re.escape(token[-1]) for token in tokens)
-    return granted == "*" or re.fullmatch(pattern, database) is not None

@@ -34,8 +34,7 @@ class _IndexBuild(Step):
 class MySQLDdl(Ddl):
     longest_index_name = 64
     locks_class = MetadataLocks
-    # An online build asks for the table's lock at its end, at a moment that we cannot pick, and so may fail a save.
-    # Up to this many rows it is better to make traffic wait for the whole build.
+    # An online build asks for the table's lock at its end, at a moment that we cannot pick.
     most_rows_under_lock = 200_000
 
     def __init__(self, backend: Backend, catalog: Catalog) -> None:

@@ -105,20 +105,6 @@ class PostgreSQLCatalog(Catalog):
         unseen = [f"pid {pid} of {user} (age not visible)" for pid, user, _, age in rows if age is None]
         return seen or (unseen if seconds <= 1 else None if unseen else [])
 
-    async def missing_privileges(self, session: Session, table: TableInfo) -> list[str]:
-        [(role, schema, owner, may_create)] = await session.rows(
-            """
-            SELECT quote_ident(current_user), quote_ident(n.nspname), CAST(CAST(c.relowner AS regrole) AS text),
-                has_schema_privilege(n.oid, 'CREATE') AND has_schema_privilege(n.oid, 'USAGE')
-            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-            WHERE n.nspname = :schema AND c.relname = :name
-            """,
-            schema=table.schema,
-            name=table.name,
-        )
-        missing = [] if "owned" in table.traits else [f"GRANT {owner} TO {role}"]
-        return missing if may_create else [*missing, f"GRANT USAGE, CREATE ON SCHEMA {schema} TO {role}"]
-
     async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
         role = await session.value(
             "SELECT quote_ident(current_user) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"

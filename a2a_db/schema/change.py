@@ -1,0 +1,54 @@
+"""What expand or downgrade would do to the tables that are there, for the checks to judge beforehand."""
+
+from dataclasses import dataclass, field
+
+from a2a_db.db.table_info import TableInfo
+from a2a_db.names import Kind
+from a2a_db.schema.definitions import OWNER_INDEXES, Additions
+from a2a_db.schema.layout import Layout
+
+
+@dataclass(frozen=True)
+class Change:
+    gains_columns: list[TableInfo] = field(default_factory=list)
+    gains_index: list[TableInfo] = field(default_factory=list)
+    loses_columns: list[tuple[TableInfo, list[str]]] = field(default_factory=list)
+    dropped: list[TableInfo] = field(default_factory=list)
+
+    @property
+    def columns_change(self) -> list[TableInfo]:
+        return [*self.gains_columns, *(table for table, _ in self.loses_columns)]
+
+
+def of_expand(layout: Layout, wanted: Additions) -> Change:
+    tables = {kind: layout.tables[kind] for kind in layout.row_kinds}
+    return Change(
+        [table for kind, table in tables.items() if set(wanted.columns.get(kind, ())) - table.columns.keys()],
+        [tables[k] for k in wanted.owner_indexes if k in tables and not tables[k].index_on(OWNER_INDEXES[k][1])],
+    )
+
+
+def of_downgrade(layout: Layout, unwanted: Additions, own_tables: list[TableInfo]) -> Change:
+    present = (
+        (layout.tables[kind], [name for name in unwanted.columns.get(kind, ()) if name in layout.tables[kind].columns])
+        for kind in layout.row_kinds
+    )
+    return Change(
+        loses_columns=[(table, names) for table, names in present if names],
+        dropped=[*(layout.tables[kind] for kind in unwanted.tables if kind in layout.tables), *own_tables],
+    )
+
+
+def has_expanded_neighbours(layout: Layout) -> bool:
+    return any("owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS])
+
+
+def unshared(layout: Layout, removed: Additions) -> Additions:
+    """`removed`, without what another agent still uses."""
+    if not has_expanded_neighbours(layout):
+        return removed
+    kept = [Kind.PUSH] if layout.push_shared else []
+    return Additions(
+        {kind: names for kind, names in removed.columns.items() if kind not in kept},
+        [kind for kind in removed.owner_indexes if kind not in kept],
+    )
