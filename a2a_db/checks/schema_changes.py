@@ -15,6 +15,8 @@ from a2a_db.schema.definitions import AT_HEAD
 # A cautious guess at how many rows a server indexes in a second, and the seconds that it needs for none.
 _INDEXED_PER_SECOND = 200_000
 _LEAST_BUILD = 0.05
+# The findings that do not stop expand, and that it repeats.
+RISKS = ("online-index", "galera")
 
 
 def intended(situation: Situation) -> change.Change:
@@ -98,7 +100,7 @@ async def index_builds(situation: Situation) -> AsyncIterator[Finding]:
 
 
 async def galera(situation: Situation) -> AsyncIterator[Finding]:
-    if situation.command and await situation.database.attempt(_is_galera):
+    if await situation.database.attempt(_is_galera) and situation.command:
         yield Finding(
             Level.WARNING,
             "galera",

@@ -1,22 +1,24 @@
 """`a2a-db downgrade`"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlalchemy.exc import DBAPIError
 
-from a2a_db.checks import losses, survey
+from a2a_db.checks import inquiry, losses, survey
 from a2a_db.checks.findings import GateRefusedError, blockers
+from a2a_db.checks.situation import Situation
 from a2a_db.commands.expand import SchemaResult
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.names import HEAD, Kind
+from a2a_db.names import HEAD, Command
 from a2a_db.options import BatchOptions
 from a2a_db.records import originals
 from a2a_db.records.tables import ORIGINALS
-from a2a_db.schema import definitions, inspection, plan, revisions, script
+from a2a_db.schema import change, definitions, inspection, plan, revisions, script
 from a2a_db.schema.apply import Planner, apply
 from a2a_db.schema.layout import Layout
 
@@ -32,7 +34,7 @@ async def downgrade(
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
         after = await inspection.load(database)
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
-        if _neighbours(after):
+        if change.has_expanded_neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
         advice = (
             "None: the schema is that of 0.3." if goal == revisions.BASE else "`a2a-db downgrade` removes the rest."
@@ -46,7 +48,8 @@ async def downgrade_script(
     """The same as a script. The gates apply when it is written, and it repeats the one on 1.0 rows."""
     if ":" not in revision:
         async with connect(target) as database:
-            await _pass_gates(database, revision, force, options or BatchOptions())
+            # Another role may run the script, and on another server.
+            await _pass_gates(database, revision, force, replace(options or BatchOptions(), dry_run=True))
 
     def planner_for(end: str) -> Planner:
         def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
@@ -64,6 +67,8 @@ async def _pass_gates(database: Database, revision: str, force: bool, options: B
     goal = _goal(layout, revision)
     while True:
         try:
+            situation = Situation(database, layout, Command.DOWNGRADE, options, revisions=revisions.between(HEAD, goal))
+            await inquiry.require(situation)
             rows = await survey.for_v03(database, layout, options) if layout.expanded else None
             findings = await losses.of_downgrade(database, layout, unwanted(layout, goal), rows, force=force)
             kept = await originals.count(database, layout.records, everyone=True)
@@ -94,19 +99,9 @@ def _goal(layout: Layout, revision: str) -> str:
     return goal
 
 
-def _neighbours(layout: Layout) -> bool:
-    return any("owner" in table.columns and table.schema == layout.schema for table in layout.others[Kind.TASKS])
-
-
 def unwanted(layout: Layout, goal: str) -> definitions.Additions:
-    """What going down to `goal` removes: all that was added since, except what another agent still uses."""
-    removed = revisions.between(HEAD, goal)
-    if _neighbours(layout):
-        removed.tables = []
-        if layout.push_shared:
-            removed.columns.pop(Kind.PUSH, None)
-            removed.owner_indexes = [kind for kind in removed.owner_indexes if kind is not Kind.PUSH]
-    return removed
+    """What going down to `goal` removes."""
+    return change.unshared(layout, revisions.between(HEAD, goal))
 
 
 def _planner(goal: str, *, keep_originals: bool) -> Planner:
@@ -115,7 +110,7 @@ def _planner(goal: str, *, keep_originals: bool) -> Planner:
         yield from plan.removals(layout, ddl, unwanted(layout, goal))
         if goal == revisions.BASE:
             yield from plan.forget_agent(layout, ddl, keep_originals=keep_originals)
-        if layout.stamps and not _neighbours(layout):
+        if layout.stamps and not change.has_expanded_neighbours(layout):
             yield from plan.stamp(layout, ddl, [] if goal == revisions.BASE else [goal])
 
     return planner

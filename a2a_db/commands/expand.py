@@ -3,12 +3,19 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
+from a2a_db.checks import inquiry, schema_changes
+from a2a_db.checks.findings import blockers
+from a2a_db.checks.situation import Situation
 from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.registry import ddl_for
 from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, Kind
+from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, Command, Kind
+from a2a_db.options import BatchOptions
 from a2a_db.owners import ownership
 from a2a_db.phases import enrolment
 from a2a_db.phases.advice import advice_for
@@ -41,6 +48,11 @@ async def expand(
     planner = _planner(revision, legacy_owner, create)
     async with connect(target, create=True) as database:
         before = await database.read(lambda session: look(session, target.tables))
+        # Pipelines run this on every deploy, with any role and on any server. Nothing bars it from doing nothing.
+        if list(planner(before, ddl_for(database.backend))):
+            for finding in await inquiry.require(_situation(database, before, revision, BatchOptions())):
+                if finding.code in schema_changes.RISKS:
+                    log.warning("%s", finding.message)
         changes = await apply(database, planner)
         after = await database.read(lambda session: look(session, target.tables))
         if (missing := after.missing()) and changes and revision == "head":
@@ -61,7 +73,19 @@ async def expand_script(
     target: Target, revision: str = "head", *, legacy_owner: str | None = None, create: bool = False
 ) -> str:
     """The same as a script for the engine's own client. `from:to` writes one without connecting."""
-    return await script.write(target, revision, lambda end: _planner(end, legacy_owner, create), unseen=revisions.BASE)
+
+    async def warn(database: Database, layout: Layout) -> None:
+        situation = _situation(database, layout, revision, BatchOptions(dry_run=True))
+        for finding in blockers(await inquiry.find(situation)):
+            log.warning("Before you run the script: %s %s", finding.message, finding.remedy)
+
+    planner_for = partial(_planner, owner=legacy_owner, create=create)
+    return await script.write(target, revision, planner_for, unseen=revisions.BASE, on_look=warn)
+
+
+def _situation(database: Database, layout: Layout, revision: str, options: BatchOptions) -> Situation:
+    goal = revisions.resolve(revision.lstrip(":"), revisions.newest(layout.stamps))
+    return Situation(database, layout, Command.EXPAND, options, revisions=revisions.between(revisions.BASE, goal))
 
 
 def _planner(revision: str, owner: str | None, create: bool) -> Planner:

@@ -10,8 +10,8 @@ from a2a_db.db.mysql.catalog import MySQLCatalog
 from a2a_db.db.mysql.ddl import MySQLDdl
 from a2a_db.db.mysql.locks import MetadataLocks
 from a2a_db.db.mysql.server import MySQLServer
-from a2a_db.db.server import Obstacle
 from a2a_db.db.mysql.session import MySQLSession
+from a2a_db.db.server import Obstacle
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.trouble import Trouble

@@ -22,9 +22,9 @@ T = TypeVar("T")
 
 # Seconds of silence that the server allows a session with a lock that live traffic needs, and with any other.
 SHORT_LEASE = 1
-LONG_LEASE = 10
+LONG_LEASE = 5
 # Seconds of silence that a session allows the server, unless that is seen to be at work.
-PATIENCE = 10.0
+PATIENCE = 6.0
 
 
 class Session(ABC):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Table
 
 from a2a_db.db.ddl import Ddl, Step
+from a2a_db.db.table_info import TableInfo
 from a2a_db.errors import UsageError
 from a2a_db.formats import V10
 from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, VERSION_TABLE, Kind
@@ -125,16 +126,20 @@ def removals(layout: Layout, ddl: Ddl, unwanted: definitions.Additions) -> Itera
             yield ddl.drop_columns(table, names, f"Drop {', '.join(names)} from {table.name}")
 
 
+def forgotten_tables(layout: Layout, *, keep_originals: bool) -> list[TableInfo]:
+    """Our tables, if this is the last agent in them."""
+    if not layout.records.enrolled.keys() <= {layout.scope}:
+        return []
+    names = (own.RANGES, own.INSTANCES, *[own.ORIGINALS] * (not keep_originals), own.STATE)
+    return [layout.records.present[name] for name in names if name in layout.records.present]
+
+
 def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[Step]:
     """Remove this agent from our tables, and the tables themselves after the last agent."""
-    last = layout.records.enrolled.keys() <= {layout.scope}
-    for name in (own.RANGES, own.INSTANCES, own.ORIGINALS, own.STATE):
-        table = layout.records.present.get(name)
-        if table is None or (name == own.ORIGINALS and keep_originals):
-            continue
-        if last:
-            yield Step("", (f"DROP TABLE {ddl.name(table)}",))
-        elif layout.scope in layout.records.enrolled and name in (own.RANGES, own.STATE):
+    for table in (dropped := forgotten_tables(layout, keep_originals=keep_originals)):
+        yield Step("", (f"DROP TABLE {ddl.name(table)}",))
+    if not dropped and layout.scope in layout.records.enrolled:
+        for table in filter(None, map(layout.records.present.get, (own.RANGES, own.STATE))):
             yield Step("", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",))
 
 

@@ -1,11 +1,12 @@
 """A plan as a script, for `--sql`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from a2a_db.db import urls
 from a2a_db.db.backend import Backend
 from a2a_db.db.connecting import connect
+from a2a_db.db.database import Database
 from a2a_db.db.registry import backend_for, backend_named, ddl_for
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.db.target import Target
@@ -21,20 +22,25 @@ from a2a_db.schema.layout import Layout
 log = logging.getLogger(__name__)
 
 
-async def write(target: Target, revision: str, planner_for: Callable[[str], Planner], *, unseen: str) -> str:
+async def write(
+    target: Target,
+    revision: str,
+    planner_for: Callable[[str], Planner],
+    *,
+    unseen: str,
+    on_look: Callable[[Database, Layout], Awaitable[None]] | None = None,
+) -> str:
     """A script for what the database really needs. If it cannot be reached, it is taken to be at `unseen`."""
     start, _, end = revision.rpartition(":")
     if not start:
         try:
             async with connect(target) as database:
                 layout = await database.read(lambda session: look(session, target.tables))
-                return _render(
-                    target,
-                    database.backend,
-                    layout,
-                    planner_for(end),
-                    f"for {ascii(database.address)[1:-1]} as it is now",
-                )
+                basis = f"for {ascii(database.address)[1:-1]} as it is now"
+                script = _render(target, database.backend, layout, planner_for(end), basis)
+                if on_look:
+                    await on_look(database, layout)
+                return script
         except UnreachableError as error:
             log.warning("%s Meanwhile, the script assumes the SDK's plain tables at revision %s.", error, unseen)
     return _render_unseen(target, revisions.resolve(start or unseen), planner_for(end))

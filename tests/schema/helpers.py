@@ -3,6 +3,7 @@
 import asyncio
 import warnings
 
+import pytest
 from sqlalchemy import NullPool, event, inspect
 from sqlalchemy.ext.asyncio import create_async_engine
 
@@ -70,3 +71,29 @@ async def assert_complete(place):
     found = await api.current(place)
     assert (found.ready, found.missing, found.revisions) == (True, [], [found.head])
     assert (await api.expand(place)).changes == []
+
+
+async def journey(place):
+    """To 1.0 and back. Yields after each step, with its name."""
+    batch, gate = api.BatchOptions(workers=1), api.GateOptions(quiet_period=0, yes=True)
+    await api.expand(place)
+    yield "expand"
+    await api.migrate(place, batch)
+    yield "migrate"
+    await api.contract(place, batch, gate)
+    yield "contract"
+    await api.rollback(place, batch, gate)
+    yield "rollback"
+    await api.downgrade(place, force=True)
+    yield "downgrade"
+
+
+async def assert_refused(place, command, code, **arguments):
+    """`check` has the blocker, and the command stops at the same one. Returns it."""
+    checked = await api.check(place, command.__name__, gate=api.GateOptions(quiet_period=0))
+    found = [finding for finding in checked.findings if finding.code == code]
+    assert found and not checked.safe, checked.findings
+    with pytest.raises(api.NotSafeError, match="Nothing was changed") as raised:
+        await command(place, **arguments)
+    assert all(finding in raised.value.findings for finding in found)
+    return found[0]

@@ -49,7 +49,9 @@ class MySQLCatalog(Catalog):
         }
         columns = "LOWER(column_name), data_type, column_default, collation_name, extra"
         virtual = set()
-        for name, column, type_name, default, collation, extra in await ask(columns, "columns", "ORDER BY ordinal_position"):
+        for name, column, type_name, default, collation, extra in await ask(
+            columns, "columns", "ORDER BY ordinal_position"
+        ):
             if info := found.get(name):
                 exact = collation is None or collation.endswith(("_0900_bin", "_nopad_bin"))
                 info.columns[column] = ColumnInfo(type_name, self.default_text(default), collation, not exact)

@@ -74,7 +74,9 @@ class MySQLServer(Server):
             whole=columns is None,
         )
         goes_with_it = () if columns else ("generated column",)
-        found = (f"{kind} {name}" for kind, name, sql in rows if kind not in goes_with_it and mentions(sql, table, columns))
+        found = (
+            f"{kind} {name}" for kind, name, sql in rows if kind not in goes_with_it and mentions(sql, table, columns)
+        )
         return sorted(set(found))
 
     async def missing_privileges(self, session: Session, table: TableInfo, need: Need) -> list[str]:

@@ -14,7 +14,7 @@ from a2a_db.errors import A2ADBError
 
 log = logging.getLogger(__name__)
 
-TIMEOUT_REMEDY = (
+_POOLER_REMEDY = (
     "Behind a pooler that cannot be lifted, so run this command with a URL that leads to the server itself."
 )
 
@@ -35,7 +35,7 @@ async def run(
         except Exception as error:
             if session.backend.error_code(getattr(error, "orig", None) or error) not in codes.TIMED_OUT:
                 raise
-            remedy = TIMEOUT_REMEDY if session.pooled else "Run again when it may go on."
+            remedy = _POOLER_REMEDY if session.pooled else "Run again when it may go on."
             raise A2ADBError(f"The index build was stopped: {database.describe(error)}. {remedy}") from None
         finally:
             await silence.abandon(building, 3)

@@ -48,7 +48,7 @@ class Sentry:
                 await self.close()
         if not (self._session or self._refused):
             try:
-                self._session = await silence.answer(self._open_session(), min(patience, LONG_LEASE / 2))
+                self._session = await silence.answer(self._open_session(), min(patience, LONG_LEASE))
             except Exception as error:
                 self._refused = True
                 log.debug(
@@ -58,7 +58,7 @@ class Sentry:
 
     def guard(self, key: int, seconds: int) -> None:
         if self._session:
-            watch = _WATCH.format(key=key, tag=self._tag, seconds=seconds, longer=LONG_LEASE)
+            watch = _WATCH.format(key=key, tag=self._tag, seconds=seconds, longer=2 * LONG_LEASE)
             self._session.patience = float("inf")
             self._watching = asyncio.ensure_future(
                 self._session.packet(f"{self._settings}; {AS_LOGIN}; SET LOCAL lock_timeout = '100ms'; {watch}")

@@ -90,7 +90,7 @@ class PostgreSQLSession(RemoteSession):
     async def end_overdue_runs(self) -> None:
         """The server keeps the lease of a session that is idle. One that stopped within a statement is ours to end."""
         await self.packet(
-            f"DO $$ BEGIN PERFORM pg_terminate_backend(pid) {_silent_for(LONG_LEASE)} AND state = 'active';"
+            f"DO $$ BEGIN PERFORM pg_terminate_backend(pid) {_silent_for(2 * LONG_LEASE)} AND state = 'active';"
             " EXCEPTION WHEN insufficient_privilege THEN END $$"
         )
 

@@ -26,10 +26,11 @@ class Proxy:
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
-        self._listener = self._loop.run_until_complete(asyncio.start_server(self._serve, HOST, 0))
-        self.port = self._listener.sockets[0].getsockname()[1]
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        listening = asyncio.start_server(self._serve, HOST, 0)
+        self._listener = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
+        self.port = self._listener.sockets[0].getsockname()[1]
         return self
 
     def __exit__(self, *_):
