@@ -9,6 +9,7 @@ from a2a_db.db.registry import ddl_for, server_for
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.names import Command
+from a2a_db.records.tables import NAMES
 from a2a_db.schema import change, plan
 from a2a_db.schema.definitions import AT_HEAD
 
@@ -46,24 +47,30 @@ async def dependents(situation: Situation) -> AsyncIterator[Finding]:
 
 
 async def logical_replication(situation: Situation) -> AsyncIterator[Finding]:
-    database, intent = situation.database, intended(situation)
+    database, layout, intent = situation.database, situation.layout, intended(situation)
     server = server_for(database.backend)
     level = Level.INFO if database.target.replication_ready else Level.BLOCKER
+    names = dict[str, None]()
     for table in intent.gains_columns:
-        if names := await database.read(partial(server.publications, table=table)):
-            yield Finding(
-                level,
-                "logical-replication",
-                f"{table.name} is in the publication {', '.join(names)}. Replication halts at a subscriber that lacks "
-                "the new columns.",
-                "Run `a2a-db` on each subscriber first, then here with --replication-ready.",
-            )
+        names |= dict.fromkeys(await database.read(partial(server.publications, table=table)))
+    # Every command that writes first makes the tables of ours that are missing.
+    makes_tables = situation.command is not Command.DOWNGRADE and not set(NAMES) <= layout.records.present.keys()
+    if situation.command and (makes_tables or (situation.command is Command.EXPAND and layout.missing())):
+        names |= dict.fromkeys(await database.read(partial(server.publications_of_all, schema=layout.schema)))
+    if names and (situation.command is Command.EXPAND or not situation.options.dry_run):
+        yield Finding(
+            level,
+            "logical-replication",
+            f"The publication {', '.join(names)} would send new columns or tables. Replication halts at a subscriber "
+            "that lacks them.",
+            "Run `a2a-db` on each subscriber first, then here with --replication-ready.",
+        )
     for table, _ in intent.loses_columns:
-        if names := await database.read(partial(server.subscriptions, table=table)):
+        if feeds := await database.read(partial(server.subscriptions, table=table)):
             yield Finding(
                 level,
                 "logical-replication",
-                f"{table.name} is fed by the subscription {', '.join(names)}, which halts if it is sent a column that "
+                f"{table.name} is fed by the subscription {', '.join(feeds)}, which halts if it is sent a column that "
                 "has been dropped here.",
                 "Downgrade the publisher first and let this server catch up, then run here with --replication-ready.",
             )

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
-from a2a_db.checks.findings import Finding, Level, Passing
+from a2a_db.checks.findings import Blinding, Finding, Level, Passing
 from a2a_db.checks.situation import Situation
 from a2a_db.db.registry import catalog_for, server_for
 from a2a_db.db.server import Need
@@ -33,10 +33,10 @@ async def fitness(situation: Situation) -> AsyncIterator[Finding]:
     database, layout = situation.database, situation.layout
     server = server_for(database.backend)
     if obstacle := await database.attempt(server.unfit_setting):
-        yield Finding(situation.blocks(*Command), "unfit-setting", obstacle.cause, obstacle.remedy)
+        yield Blinding(situation.blocks(*Command), "unfit-setting", obstacle.cause, obstacle.remedy)
     for kind in layout.row_kinds:
         if obstacle := server.unfit_table(layout.tables[kind], PRIMARY_KEYS[kind]):
-            yield Finding(situation.blocks(*Command), "unfit-table", obstacle.cause, obstacle.remedy)
+            yield Blinding(situation.blocks(*Command), "unfit-table", obstacle.cause, obstacle.remedy)
 
 
 async def read_only(situation: Situation) -> AsyncIterator[Finding]:
@@ -57,7 +57,8 @@ async def privileges(situation: Situation) -> AsyncIterator[Finding]:
     if grants := await _missing(situation, Need.ALL):
         needed = situation.command and await _missing(situation, _need(situation))
         message = "This role may not do all that a2a-db needs."
-        yield Finding(Level.BLOCKER if needed else Level.WARNING, "privileges", message, f"Run: {'; '.join(grants)};")
+        kind = Blinding if await _missing(situation, Need.READ) else Finding
+        yield kind(Level.BLOCKER if needed else Level.WARNING, "privileges", message, f"Run: {'; '.join(grants)};")
 
 
 def _need(situation: Situation) -> Need:

@@ -63,6 +63,10 @@ class Server(ABC):
         """The logical replications that would send a new column of `table` to their subscribers."""
         return []
 
+    async def publications_of_all(self, session: Session, schema: str | None) -> list[str]:
+        """The logical replications that would take in a new table."""
+        return []
+
     async def subscriptions(self, session: Session, table: TableInfo) -> list[str]:
         """The logical replications that write to `table`."""
         return []

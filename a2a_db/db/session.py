@@ -36,8 +36,6 @@ class Session(ABC):
     ) -> None:
         self.connection = connection
         self.backend = backend
-        # The engine's own notes on this connection.
-        self.info: dict[str, Any] = {}
         self.patience = PATIENCE
         # What the leases are multiplied by, for work that is too slow to keep them.
         self.stretch = 1

@@ -30,7 +30,7 @@ def of_expand(layout: Layout, wanted: Additions) -> Change:
 
 def of_downgrade(layout: Layout, unwanted: Additions, own_tables: list[TableInfo]) -> Change:
     present = (
-        (layout.tables[kind], [name for name in unwanted.columns.get(kind, ()) if name in layout.tables[kind].columns])
+        (layout.tables[kind], [name for name in layout.tables[kind].columns if name in unwanted.columns.get(kind, ())])
         for kind in layout.row_kinds
     )
     return Change(

@@ -1,10 +1,9 @@
 """Our rolling stores, behind the same synchronous calls as an SDK release's stores in a `Driver`."""
 
-import asyncio
-
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from a2a_db.conversions import RollingPushNotificationConfigStore, RollingTaskStore
+from tests.support.sql import _wait as wait
 from tests.support.worker.v1 import Stores
 
 
@@ -16,15 +15,15 @@ class _Stores(Stores):
 
 
 class RollingStore:
-    """For one thread at a time."""
-
     def __init__(self, url, key, user):
         self._stores, self._user = _Stores(url, key), user
-        self._loop = asyncio.new_event_loop()
 
     def __getattr__(self, method):
-        return lambda *args: self._loop.run_until_complete(getattr(self._stores, method)(self._user, *args))
+        def call(*args):
+            return wait(getattr(self._stores, method)(self._user, *args))
+
+        call.__name__ = method
+        return call
 
     def close(self):
-        self._loop.run_until_complete(self._stores.engine.dispose())
-        self._loop.close()
+        wait(self._stores.engine.dispose())

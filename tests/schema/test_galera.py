@@ -35,7 +35,6 @@ async def test_the_journey(nodes, old):
                         with nodes[1].session(database) as other:
                             assert other.sql("SELECT DISTINCT protocol_version FROM tasks") == [("1.0",)]
             failures += traffic.failures
-            print(step, traffic.requests, traffic.worst_wait, traffic.failures)
 
         # Galera ends a transaction that conflicts with another node's, and `check` says so.
         assert [failure for failure in failures if "(1213," not in failure] == []

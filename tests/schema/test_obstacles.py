@@ -200,8 +200,8 @@ async def test_logical_replication_goes_on_in_the_order_that_is_named(old):
         subscriber.sql(f"CREATE SUBSCRIPTION copy CONNECTION '{source}' PUBLICATION feed WITH (create_slot = false)")
 
         def assert_replicates(name):
-            old.store(publisher.url).save(samples.task(name))
-            wait_until(lambda: subscriber.sql("SELECT 1 FROM tasks WHERE id = :id", id=name), "replication")
+            old.store(publisher.url).save(task := samples.task(name))
+            wait_until(lambda: subscriber.sql("SELECT 1 FROM tasks WHERE id = :id", id=task["id"]), "replication")
 
         try:
             await assert_refused(target(publisher), api.expand, "logical-replication")

@@ -1,6 +1,5 @@
 """MySQL: what information_schema says."""
 
-import re
 import time
 from collections.abc import Sequence
 from typing import Any

@@ -39,7 +39,7 @@ def options(url: URL) -> dict[str, str]:
     if found.get("host", "localhost") == "localhost" and (socket := os.environ.get("MYSQL_UNIX_PORT")):
         found.setdefault("socket", socket)
     if found.get("host", "").startswith("/"):
-        found["socket"] = found.pop("host")
+        found["socket"] = re.sub(r":\d+$", "", found.pop("host"))
     if "socket" in found:
         # MySQL's own URIs put a path in brackets.
         found["socket"] = found["socket"].removeprefix("(").removesuffix(")")

@@ -1,4 +1,4 @@
-"""MySQL: transactions, and writing many rows at once."""
+"""MySQL: a session, and its leases."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -43,8 +43,7 @@ class MySQLSession(RemoteSession):
         if self.galera:
             # Reads wait for what other nodes have committed.
             await self.raw("SET SESSION wsrep_sync_wait = @@wsrep_sync_wait | 1")
-        [(packet, self.id, self._server)] = await self.raw(f"SELECT @@max_allowed_packet, CONNECTION_ID(), {_SERVER}")
-        self.largest_packet = int(packet)
+        [(self.id, self._server)] = await self.raw(f"SELECT CONNECTION_ID(), {_SERVER}")
 
     async def release(self) -> None:
         await self.connection.run_sync(lambda connection: connection.detach())

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from a2a_db.db import silence
 from a2a_db.db.database import Database
 from a2a_db.db.postgresql import codes
-from a2a_db.db.postgresql.session import PostgreSQLSession, literal
+from a2a_db.db.postgresql.session import PostgreSQLSession
 from a2a_db.errors import A2ADBError
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ async def run(
             log.debug("%s", sql)
             await session.packet(sql)
 
-    async with _without_timeouts(session):
+    async with _waiting_for_locks(session):
         building = asyncio.ensure_future(build())
         try:
             await _watch(database, session, side, building)
@@ -42,19 +42,18 @@ async def run(
 
 
 @asynccontextmanager
-async def _without_timeouts(session: PostgreSQLSession) -> AsyncIterator[None]:
+async def _waiting_for_locks(session: PostgreSQLSession) -> AsyncIterator[None]:
     """A build cannot be in a transaction, and behind a pooler a SET outside one would leak to other clients."""
     if session.pooled:
         yield
         return
-    names = [*session.timeouts, "lock_timeout"]
-    [values] = await session.raw("SELECT " + ", ".join(f"current_setting('{name}')" for name in names))
-    await session.packet("; ".join(f"SET {name} = 0" for name in names))
+    given = await session.value("SHOW lock_timeout")
+    await session.set({"lock_timeout": "0"})
     try:
         yield
     finally:
         with suppress(Exception):
-            await session.packet("; ".join(f"SET {n} = {literal(v)}" for n, v in zip(names, values, strict=True)))
+            await session.set({"lock_timeout": given})
 
 
 async def _watch(

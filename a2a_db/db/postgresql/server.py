@@ -12,6 +12,8 @@ _TABLE = (
     "(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE n.nspname = :schema AND c.relname = :name)"
 )
+# Without a slot, nobody subscribes.
+_SUBSCRIBED = "EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())"
 _PRIVILEGES = {"SELECT": Need.READ, "UPDATE": Need.UPDATE} | dict.fromkeys(("INSERT", "DELETE"), Need.INSERT_AND_DELETE)
 
 # A normal dependency stops a DROP, unless the same object also goes with what is dropped. A view shows as its rule.
@@ -66,7 +68,7 @@ class PostgreSQLServer(Server):
         return missing
 
     async def publications(self, session: Session, table: TableInfo) -> list[str]:
-        # Without a slot, nobody subscribes. A publication with a list of columns, since release 15, keeps to it.
+        # A publication with a list of columns, since release 15, keeps to it.
         rows = await session.rows(
             f"""
             SELECT DISTINCT p.pubname FROM pg_publication p JOIN pg_publication_tables t USING (pubname)
@@ -74,11 +76,26 @@ class PostgreSQLServer(Server):
             JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
             LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
             WHERE coalesce(pg_partition_root(c.oid), c.oid) = {_TABLE} AND to_jsonb(r) ->> 'prattrs' IS NULL
-              AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())
+              AND {_SUBSCRIBED}
             ORDER BY 1
             """,
             schema=table.schema,
             name=table.name,
+        )
+        return [name for (name,) in rows]
+
+    async def publications_of_all(self, session: Session, schema: str | None) -> list[str]:
+        # By its identity, so that this runs on releases that have no catalog of published schemas.
+        of_schema = (
+            "SELECT (pg_identify_object_as_address(classid, objid, 0)).object_args[1] FROM pg_depend"
+            " WHERE classid = to_regclass('pg_catalog.pg_publication_namespace')"
+            " AND refclassid = CAST('pg_namespace' AS regclass)"
+            " AND refobjid = (SELECT oid FROM pg_namespace WHERE nspname = :schema)"
+        )
+        rows = await session.rows(
+            f"SELECT pubname FROM pg_publication WHERE {_SUBSCRIBED}"
+            f" AND (puballtables OR CAST(pubname AS text) IN ({of_schema})) ORDER BY 1",
+            schema=schema,
         )
         return [name for (name,) in rows]
 

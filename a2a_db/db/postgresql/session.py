@@ -1,4 +1,4 @@
-"""PostgreSQL: transactions, and writing many rows at once."""
+"""PostgreSQL: a session, and its leases."""
 
 import secrets
 from collections.abc import Sequence
@@ -24,18 +24,21 @@ class PostgreSQLSession(RemoteSession):
         # Behind a pooler a session has no process of its own, but its name follows it from one to the next.
         self.key = secrets.randbits(48)
         self.tag = f"{_NAME}{self.key:012x}"
-        async with self.transaction():
-            [(given, process)] = await self.raw("SELECT current_setting('application_name'), pg_backend_pid()")
-        self._given_name = given
-        # A pooler reports a process id of its own.
+        names = ["application_name", *self.timeouts]
+        settings = ", ".join(f"current_setting('{name}')" for name in names)
+        [(process, *values)] = await self.raw(f"SELECT pg_backend_pid(), {settings}")
+        # A pooler reports a process id of its own. Behind one, any other SET would leak to other clients.
         self.pooled = self.driver.get_server_pid() != process
-        await self._rename(f"{given.removesuffix('a2a-db')[:40]} {self.tag}".strip())
+        ours = {"application_name": f"{values[0].removesuffix('a2a-db')[:40]} {self.tag}".strip()}
+        ours |= {} if self.pooled else dict.fromkeys(self.timeouts, "0")
+        self._given = {name: value for name, value in zip(names, values, strict=True) if name in ours}
+        await self.set(ours)
 
     async def release(self) -> None:
-        await self._rename(self._given_name)
+        await self.set(self._given)
 
-    async def _rename(self, name: str) -> None:
-        await self.packet(f"SET application_name = {literal(name)}")
+    async def set(self, settings: dict[str, str]) -> None:
+        await self.packet("; ".join(f"SET {name} = {literal(value)}" for name, value in settings.items()))
 
     @property
     def timeouts(self) -> list[str]:

@@ -8,6 +8,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Done, Step, terminated
 from a2a_db.db.session import Session
 from a2a_db.db.sqlite.catalog import OWNER_TRIGGER
+from a2a_db.db.sqlite.session import SQLiteSession
 from a2a_db.db.table_info import TableInfo
 from a2a_db.formats import V10
 
@@ -68,8 +69,8 @@ class SQLiteDdl(Ddl):
     @asynccontextmanager
     async def exclusive(self, database: Database, session: Session) -> AsyncIterator[None]:
         # EXCLUSIVE, so that an open reader makes this fail at once, and not at the commit.
-        await session.raw("BEGIN EXCLUSIVE")
-        session.info["writing"] = True
+        assert isinstance(session, SQLiteSession)
+        await session.begin_writing("EXCLUSIVE")
         async with session.transaction():
             yield
 
