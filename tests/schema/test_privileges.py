@@ -3,7 +3,7 @@
 import pytest
 
 from a2a_db import api
-from tests.schema.helpers import PUSH, SERVERS, assert_complete, describe, target, without_stamp
+from tests.schema.helpers import PUSH, SERVERS, assert_complete, assert_refused, describe, target, without_stamp
 from tests.support import samples
 
 BATCH, GATE = api.BatchOptions(workers=1), api.GateOptions(quiet_period=0, yes=True)
@@ -61,5 +61,19 @@ async def test_the_agents_role_can_use_the_new_tables(database, ids, old, by_scr
 @pytest.mark.engines(*SERVERS)
 async def test_a_role_that_may_not_alter_is_told_so(database, ids):
     user = database.server.create_user(database, *(f"GRANT SELECT ON {name} TO {{user}}" for name in ("tasks", PUSH)))
-    with pytest.raises(api.A2ADBError, match=r"refused: .*`a2a-db check`"):
-        await api.expand(api.Target(user.url))
+    assert "GRANT" in (await assert_refused(api.Target(user.url), api.expand, "privileges")).remedy
+
+
+@pytest.mark.engines(*SERVERS)
+async def test_migrate_needs_only_rights_on_rows_and_a_pipeline_only_reads(database, ids):
+    await api.expand(target(database))
+    tables = (await describe(database)).keys()
+    writer, reader = (
+        api.Target(database.server.create_user(database, *(f"GRANT {rights} ON {t} TO {{user}}" for t in tables)).url)
+        for rights in ("SELECT, INSERT, UPDATE, DELETE", "SELECT")
+    )
+
+    assert (await api.expand(reader)).changes == []
+    await assert_refused(reader, api.migrate, "privileges")
+    await api.migrate(writer, BATCH)
+    await assert_refused(writer, api.contract, "privileges", gate=GATE)

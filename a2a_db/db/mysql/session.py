@@ -35,6 +35,7 @@ class MySQLSession(RemoteSession):
         galera = await self.together(
             f"SET SESSION autocommit = 1, completion_type = 0, sql_mode = '{_MODE}{quotes}', sql_safe_updates = 0,"
             " sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,"
+            " group_concat_max_len = 67108864,"
             f" innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, {self.session_settings}; COMMIT;"
             f" SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; {_limits(_IDLE)};"
             " SHOW VARIABLES LIKE 'wsrep_on'"
