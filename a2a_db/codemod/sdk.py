@@ -82,6 +82,12 @@ RENAMED = {
     "a2a.grpc.a2a_pb2": "a2a.compat.v0_3.a2a_v0_3_pb2",
     "a2a.grpc.a2a_pb2_grpc": "a2a.compat.v0_3.a2a_v0_3_pb2_grpc",
 }
+OUR_STORES = {
+    "DatabaseTaskStore": "a2a_db.conversions.RollingTaskStore",
+    "DatabasePushNotificationConfigStore": "a2a_db.conversions.RollingPushNotificationConfigStore",
+}
+# What a converted module calls a thing of 0.3, so that a second run still knows it and reports the same places.
+FORMERLY = {new: old for old, new in (RENAMED | OUR_STORES).items() if "." not in old and new not in OLD_PATHS}
 # And another thing under the same name.
 _NAMESAKES = frozenset({"new_task", "A2AError", "JSONRPCError", "T", "TERMINAL_TASK_STATES", "validate"})
 

@@ -15,6 +15,7 @@ PART_CLASSES = {"text": "TextPart", "file": "FilePart", "data": "DataPart"}
 FILE_CLASSES = {"bytes": "FileWithBytes", "uri": "FileWithUri"}
 
 _NONE = "None"
+_TO_CORE = "a2a.compat.v0_3.conversions.to_core_"
 # A `.parts` of something unknown may be another library's, until the code asks one of them for its `.root`.
 _MAYBE_PART = "MaybePart"
 _SEQUENCES = frozenset({"list", "List", "Sequence", "Iterable", "Iterator", "AsyncIterable", "AsyncIterator"})
@@ -218,6 +219,10 @@ class Kinds:
             return "dict"
         if path == "typing.cast" and call.args:
             return self.annotated(call.args[0].value)
+        if path.startswith(_TO_CORE):
+            return path.removeprefix(_TO_CORE).title().replace("_", "")
+        if path in sdk.FORMERLY:
+            return sdk.FORMERLY[path]
         if path in sdk.OLD_PATHS or path in sdk.NEW_PATHS:
             found = (sdk.OLD if path in sdk.OLD_PATHS else sdk.NEW).functions.get(sdk.short(path))
             return _plain(sdk.signature(found).returns) if found else sdk.short(path)

@@ -186,7 +186,7 @@ class Scopes:
     def old(self, node: cst.CSTNode) -> str | None:
         """The name of the 0.3 class, function or constant that an expression stands for."""
         path = self.qualified(node)
-        return sdk.short(path) if path is not None and path in sdk.OLD_PATHS else None
+        return sdk.short(path) if path is not None and path in sdk.OLD_PATHS else sdk.FORMERLY.get(path or "")
 
     def function(self, call: cst.Call) -> cst.FunctionDef | None:
         """The function or method of this module that a call goes to."""

@@ -24,6 +24,7 @@ from a2a_db.codemod.rules import (
 PLANNERS: tuple[Callable[[Rewrite], None], ...] = (
     names.check_imports,
     classes.check,
+    enums.check,
     frameworks.check,
     cards.plan,
     applications.plan,
@@ -54,6 +55,5 @@ RULES: dict[type, tuple[Rule, ...]] = {
     cst.IfExp: (parts.either_form,),
     cst.BinaryOperation: (names.union,),
     cst.SimpleString: (names.in_string,),
-    cst.FormattedStringExpression: (enums.formatted,),
     cst.MatchValue: (enums.pattern,),
 }

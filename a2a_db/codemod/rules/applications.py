@@ -44,6 +44,9 @@ def plan(rw: Rewrite) -> None:
                 _plan_wrapper(rw, call, name)
             elif name == "GrpcHandler":
                 _plan_grpc(rw, call)
+            elif name == "DefaultRequestHandler" and (queues := keyword(call, "queue_manager")):
+                if rw.kind(queues) != "InMemoryQueueManager" and not is_name(queues, "None"):
+                    raise _UnsureError("1.x ignores `queue_manager`, and keeps each task's events in its process.")
         except _UnsureError as unsure:
             rw.report(call, Topic.APPLICATION, str(unsure))
 
@@ -73,6 +76,8 @@ def _plan_wrapper(rw: Rewrite, call: cst.Call, name: str) -> None:
         )
     if extended is None and "extended_agent_card" in args:
         raise _UnsureError("0.3 served the extended card only if the card said so, and the source does not show that.")
+    if extended:
+        _require_handler(rw, args["http_handler"])
     statement = rw.tree.statement(call)
     if type(statement) is not cst.SimpleStatementLine and dotted(args["agent_card"]) is None:
         raise _UnsureError("Assign the card to a variable, so that the routes and the handler can share it.")
@@ -174,6 +179,11 @@ def _handler(rw: Rewrite, value: cst.BaseExpression) -> cst.Call | None:
     return origin if isinstance(origin, cst.Call) and rw.scopes.old(origin.func) == "DefaultRequestHandler" else None
 
 
+def _require_handler(rw: Rewrite, value: cst.BaseExpression) -> None:
+    if _handler(rw, value) is None:
+        raise _UnsureError("The request handler now needs the card as `extended_agent_card`, and is made elsewhere.")
+
+
 def _give_card(rw: Rewrite, handler: cst.BaseExpression, card: cst.BaseExpression, statement: cst.CSTNode) -> Source:
     """Gives the card to the handler. Where that cannot be done, the handler's own call is reported."""
     made = _handler(rw, handler)
@@ -258,12 +268,13 @@ def _application(rw: Rewrite, name: str, use: _Use, routes: Source) -> cst.Call 
 
 def _plan_grpc(rw: Rewrite, call: cst.Call) -> None:
     """1.x serves 0.3's gRPC service with a handler of its own, which no longer takes the card."""
-    if rw.ported:
+    if rw.ported and sum(not is_name(arg.keyword, "context_builder") for arg in call.args) < 2:
         return
     given = _given(call, "GrpcHandler")
     if "card_modifier" in given or not {"agent_card", "request_handler"} <= set(given):
         raise _UnsureError("1.x's GrpcHandler takes no card and no `card_modifier`; the request handler has them.")
     handler = given["request_handler"].value
+    _require_handler(rw, handler)
     card = _give_card(rw, handler, given.pop("agent_card").value, rw.tree.statement(call))
     # Over gRPC, 1.x answers GetAgentCard with the extended card.
     _give_extended_card(rw, handler, None, card)

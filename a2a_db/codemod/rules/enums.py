@@ -125,10 +125,28 @@ def pattern(rw: Rewrite, node: cst.MatchValue) -> Outcome:
     return None
 
 
-def formatted(rw: Rewrite, node: cst.FormattedStringExpression) -> Outcome:
-    """A state in a text is now a number. That is left alone in what is only logged."""
-    call = rw.tree.enclosing(node, cst.Call)
-    logged = call is not None and is_name(getattr(call.func, "attr", call.func), *_OUTPUT)
-    if rw.kind(node.expression) in sdk.ENUM_PREFIXES and not logged:
-        rw.report(node, Topic.VALUE, "This puts a state or role in a text, where it will now be a number.")
-    return None
+def check(rw: Rewrite) -> None:
+    """Reports where the class was used as a Python enum, and where a member's text would turn into a number."""
+    tree = rw.tree
+    for node in (
+        *tree.all(cst.Attribute),
+        *(use for name in rw.scopes.sdk_names for use in rw.scopes.references[name]),
+    ):
+        parent, call = tree.parent[node], tree.call_taking(node)
+        if (enum := rw.scopes.old(node)) in sdk.ENUM_PREFIXES:
+            indexed = isinstance(parent, cst.Subscript) and parent.value is node
+            listed = isinstance(parent, cst.For | cst.CompFor | cst.ComparisonTarget)
+            if indexed or listed or (call and is_name(call.func, "isinstance", "list", "set", "len", "getattr")):
+                rw.report(node, Topic.VALUE, f"{enum} is no longer a Python enum. It has Name(), Value() and items().")
+        elif isinstance(node, cst.Attribute) and _becomes_text(rw, node) and rw.kind(node) in sdk.ENUM_PREFIXES:
+            rw.report(node, Topic.VALUE, "This state or role was a text, and will now be a number.")
+
+
+def _becomes_text(rw: Rewrite, node: cst.Attribute) -> bool:
+    """Whether a value goes into a text or into JSON. What is only logged does not count."""
+    parent, call = rw.tree.parent[node], rw.tree.call_taking(node)
+    in_json = isinstance(parent, cst.DictElement) and parent.value is node and node.attr.value in ("state", "role")
+    if not (in_json or isinstance(parent, cst.FormattedStringExpression) or (call and is_name(call.func, "str"))):
+        return False
+    calls = (outer for _, outer in rw.tree.climb(node) if isinstance(outer, cst.Call))
+    return not any(is_name(getattr(outer.func, "attr", outer.func), *_OUTPUT) for outer in calls)

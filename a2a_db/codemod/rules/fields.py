@@ -35,6 +35,10 @@ def as_json(rw: Rewrite, message: str) -> str:
     return f"{name}({message})"
 
 
+def _is_read_as_json(rw: Rewrite, node: cst.CSTNode) -> bool:
+    return (call := rw.tree.call_taking(node)) is not None and is_name(call.func, "as_json", "MessageToDict")
+
+
 def read(rw: Rewrite, node: cst.Attribute | cst.Call) -> Outcome:
     if not (found := access(node)):
         return None
@@ -103,7 +107,9 @@ def _unknown_field(rw: Rewrite, node: cst.CSTNode, owner: cst.BaseExpression, ki
     members = kind.split("|")
     if len(members) == 1 and (snake := sdk.field_name(kind, name)) and snake in sdk.new_fields(kind):
         return f"{rw.operand(owner)}.{snake}" if isinstance(node, cst.Attribute) else None
-    if rw.tree.is_target(node) and not any(name in sdk.new_fields(member) for member in members):
+    if rw.tree.is_target(node) and kind == "Part" and name == "metadata":
+        rw.report(node, Topic.ASSIGNMENT, f"Protobuf does not allow assigning to `{name}`.")
+    elif rw.tree.is_target(node) and not any(name in sdk.new_fields(member) for member in members):
         rw.report(node, Topic.ASSIGNMENT, f"A protobuf message cannot hold an attribute of your own, such as `{name}`.")
     return None
 
@@ -131,7 +137,7 @@ def _content(rw: Rewrite, node: cst.Attribute | cst.Call, owner: cst.BaseExpress
     part = rw.operand(owner)
     if name == "bytes":
         value = f"{rw.use('base64')}.b64encode({part}.raw).decode()"
-    elif name == "data":
+    elif name == "data" and not _is_read_as_json(rw, node):
         value = as_json(rw, f"{part}.data")
     else:
         value = part if name == "file" else f"{part}.{parts.FILE_FIELDS.get(name, name)}"
@@ -178,6 +184,8 @@ def _mutated(rw: Rewrite, node: cst.CSTNode) -> bool:
         return rw.tree.is_target(parent) or _mutated(rw, parent)
     if isinstance(parent, cst.Attribute):
         return parent.attr.value in _MUTATORS
+    if isinstance(parent, cst.BooleanOperation):
+        return _mutated(rw, parent)
     if isinstance(parent, cst.Assign) and isinstance(target := parent.targets[0].target, cst.Name):
         uses = [use for use in rw.scopes.references[target.value] if rw.tree.start[use] > rw.tree.end[parent]]
         return any(_mutated(rw, use) for use in uses if any(b.node is parent for b in rw.scopes.bindings(use)))
@@ -201,8 +209,11 @@ def _composite(rw: Rewrite, node: cst.BaseExpression, owner: cst.BaseExpression,
     to_sdk = call is not None and _is_protobuf(rw, call)
     if declared.startswith("list["):
         is_read = call is not None and is_name(call.func, *_READERS)
-        escapes = isinstance(parent, cst.Arg | cst.Return | cst.BinaryOperation | cst.DictElement | cst.AnnAssign)
-        return f"list({value})" if escapes and not is_read and not to_sdk else value
+        passed = isinstance(parent, cst.Arg | cst.Return | cst.BinaryOperation | cst.DictElement | cst.AnnAssign)
+        kept = isinstance(parent, cst.Assign | cst.BooleanOperation) and not rw.tree.is_tested(node)
+        copied = isinstance(parent, cst.Attribute) and parent.attr.value == "copy"
+        escapes = (passed and not is_read and not to_sdk) or (kept and not _mutated(rw, node)) or copied
+        return f"list({value})" if escapes else value
     if declared.startswith("dict"):
         if _mutated(rw, node):
             if not isinstance(parent, cst.Subscript) and not is_name(getattr(parent, "attr", None), "update", "clear"):
@@ -212,7 +223,7 @@ def _composite(rw: Rewrite, node: cst.BaseExpression, owner: cst.BaseExpression,
             isinstance(parent, cst.ComparisonTarget) and isinstance(parent.operator, cst.In | cst.NotIn)
         ):
             return value
-        if call and (is_name(call.func, "as_json") or (_is_protobuf(rw, call) and not _builds_message(rw, call))):
+        if call and (_is_read_as_json(rw, node) or (_is_protobuf(rw, call) and not _builds_message(rw, call))):
             return value
         return as_json(rw, value) + ("" if _none_is_moot(rw, node) else " or None")
     if not declared.endswith("?") or declared.startswith("map["):
@@ -242,6 +253,8 @@ def none_comparison(rw: Rewrite, node: cst.Comparison) -> Outcome:
         return None
     subject, is_none = found
     origin = rw.scopes.origin(subject) if isinstance(subject, cst.Name) else subject
+    if isinstance(origin, cst.Call) and is_name(origin.func, "list") and origin.args:
+        origin = origin.args[0].value
     if not (asked := access(origin)) or not sdk.is_message(kind := rw.kind(asked[0])) or kind is None:
         return None
     (owner, name), declared = asked, kinds.field(kind, asked[1]) or ""

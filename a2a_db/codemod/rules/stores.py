@@ -12,10 +12,6 @@ from a2a_db.codemod.rewrite import Outcome, Rewrite
 from a2a_db.codemod.rules.calls import fit
 from a2a_db.codemod.rules.sharing import shared
 
-_OURS = {
-    "DatabaseTaskStore": "a2a_db.conversions.RollingTaskStore",
-    "DatabasePushNotificationConfigStore": "a2a_db.conversions.RollingPushNotificationConfigStore",
-}
 _SENDER = "BasePushNotificationSender"
 _OUR_SENDER = "a2a_db.conversions.RollingPushNotificationSender"
 
@@ -28,8 +24,8 @@ def _is_set_up(rw: Rewrite) -> bool:
 def plan(rw: Rewrite) -> None:
     for definition in rw.tree.all(cst.ClassDef):
         for base in definition.bases:
-            if (name := rw.scopes.old(base.value)) in _OURS and not _is_set_up(rw):
-                rw.planned[base.value] = partial(rw.use, _OURS[name])
+            if (name := rw.scopes.old(base.value)) in sdk.OUR_STORES and not _is_set_up(rw):
+                rw.planned[base.value] = partial(rw.use, sdk.OUR_STORES[name])
             elif name == _SENDER:
                 rw.report(base, Topic.STORES, "This sender would give 0.3 webhooks 1.0 events.")
     for call in rw.tree.all(cst.Call):
@@ -58,8 +54,8 @@ def _task_store(rw: Rewrite, sender: cst.Call) -> cst.BaseExpression | None:
 
 def build(rw: Rewrite, call: cst.Call) -> Outcome:
     name = rw.scopes.old(call.func)
-    if name in _OURS and not _is_set_up(rw) and not keyword(call, "core_to_model_conversion"):
-        return with_arguments(call, [rw.descend(arg) for arg in call.args], rw.use(_OURS[name]))
+    if name in sdk.OUR_STORES and not _is_set_up(rw) and not keyword(call, "core_to_model_conversion"):
+        return with_arguments(call, [rw.descend(arg) for arg in call.args], rw.use(sdk.OUR_STORES[name]))
     if name == _SENDER and rw.extra_arguments.get(call):
         ours = sdk.signature("httpx_client config_store task_store *push_url_validator= *plugins= ->")
         fitted = fit(rw, call, _SENDER, bind(call, ours.positional) or {}, ours)
