@@ -44,7 +44,7 @@ def check(step: str | None, quiet_period: float, agents: list[str], old_agents: 
     batch_options = BatchOptions(progress=progress.show, **batch)
     gate = GateOptions(quiet_period, agents, access=flags.agent_access())
     if step == "deploy":
-        running.run(partial(check_deploy, gate=gate, old_agents=old_agents), _show)
+        running.run(partial(check_deploy, gate=gate, old_agents=old_agents, options=batch_options), _show)
     elif old_agents:
         raise click.UsageError("--old-agent applies only to `check deploy`.")
     else:

@@ -37,6 +37,7 @@ class Imports:
         # For each block of statements, the paths to import there, each with its local name.
         self._wanted: dict[cst.CSTNode, set[tuple[str, str]]] = defaultdict(set)
         self._names: dict[str, str] = {}
+        self._effects: dict[str, tuple[cst.CSTNode, str]] = {}
         # The paths that are gone, and that reported code still uses.
         self.left: set[str] = set()
         self.exported = {
@@ -59,6 +60,13 @@ class Imports:
                     if all(binding.imported for binding in self.scopes.lookup(local, at)):
                         spelled = self.moved_name(old, local) if whole else old
                         return spelled if now == path else f"{spelled}.{name}"
+        return self._want(path, at, in_annotation)
+
+    def for_effect(self, path: str, at: cst.CSTNode, comment: str) -> None:
+        """Imports a module for what that does, unless something is imported from it anyway."""
+        self._effects[path] = (at, comment)
+
+    def _want(self, path: str, at: cst.CSTNode, in_annotation: bool) -> str:
         beside = [s for s in self._of_sdk if self._serves(s, at, in_annotation) and not _is_standard(path)]
         block = self.tree.parent[self.tree.statement(beside[0])] if beside else self.tree.module
         self._wanted[block].add((path, self._name_for(path)))
@@ -99,7 +107,10 @@ class Imports:
     def finish(self, module: cst.Module, blocks: dict[cst.CSTNode, cst.CSTNode], used: set[str]) -> cst.Module:
         """Brings the imports of the rewritten module up to date. `blocks` gives the original of each changed block."""
         kept = {statement: self._pruned(statement, used) for statement in self._of_sdk}
-
+        paths = [*self._names, *(path for each in self.scopes.imports for _, _, path in imported_names(each))]
+        for effect, (at, _) in self._effects.items():
+            if not any(path.startswith(effect) for path in paths):
+                self._want(effect, at, False)
         nested = any(self.tree.parent[self.tree.statement(each)] is not self.tree.module for each in kept)
 
         def visit(node: Any) -> Any:
@@ -112,7 +123,7 @@ class Imports:
             body = list(node.body)
             for path, local in sorted(wanted):
                 if local in used or local in self.exported or local not in self.scopes.references:
-                    _add(body, path, local, kept)
+                    _add(body, path, local, kept, self._effects[path][1] if path in self._effects else "")
             return node.with_changes(body=_without_dropped(body, kept))
 
         return cst.ensure_type(visit(module), cst.Module)
@@ -144,7 +155,7 @@ def _spelled(alias: cst.ImportAlias) -> str:
     return f"{dotted(alias.name)}" + (f" as {alias.evaluated_alias}" if alias.asname else "")
 
 
-def _add(body: list[Any], path: str, local: str, kept: dict[Any, list[str]]) -> None:
+def _add(body: list[Any], path: str, local: str, kept: dict[Any, list[str]], comment: str) -> None:
     module, _, name = path.rpartition(".")
     spelled = name if local == name else f"{name} as {local}"
     lines = [at for at, line in enumerate(body) if _module_of(line) is not None]
@@ -164,7 +175,7 @@ def _add(body: list[Any], path: str, local: str, kept: dict[Any, list[str]]) -> 
             names = kept.setdefault(statement, [_spelled(alias) for alias in statement.names])
             names[:] = sorted({*names, spelled}, key=lambda n: (not n.split()[0].isupper(), n))
             return
-    statement = cst.parse_statement(f"from {module} import {spelled}" if module else f"import {spelled}")
+    statement = cst.parse_statement((f"from {module} import {spelled}" if module else f"import {spelled}") + comment)
     at = _place(body, run, module or name, first, whole=not module)
     if at in run and (at == first or _module_of(body[at - 1]) == "__future__"):
         # What stood above the group, such as a licence, stays above it.

@@ -99,7 +99,9 @@ def short(path: str) -> str:
 @cache
 def destination(path: str) -> str | None:
     """Where 1.x has what 0.3 had at `path`: the same path, another, or None if it has no such thing."""
-    name = short(path)
+    module, _, name = path.rpartition(".")
+    if module in RENAMED:
+        return f"{RENAMED[module]}.{name}"
     if path in NEW_PATHS or path not in OLD_PATHS:
         return path
     if renamed := RENAMED.get(path) or RENAMED.get(name):

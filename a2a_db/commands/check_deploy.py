@@ -11,19 +11,19 @@ from a2a_db.checks.findings import Finding, Level, blockers, worst_first
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.check import Check
 from a2a_db.db.connecting import connect
-from a2a_db.db.database import Database
 from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
 from a2a_db.names import Phase
-from a2a_db.options import GateOptions
+from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.schema import inspection
-from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
 
 STEP = "deploy"
 
 
-async def check_deploy(target: Target, gate: GateOptions, old_agents: Sequence[str] = ()) -> Check:
+async def check_deploy(
+    target: Target, gate: GateOptions, old_agents: Sequence[str] = (), options: BatchOptions | None = None
+) -> Check:
     """Say whether the instances in `gate.agents` are safe to put beside 0.3. They are sent only reads."""
     if not gate.agents:
         raise UsageError("`check deploy` needs the new instance's address: --agent URL.")
@@ -34,24 +34,24 @@ async def check_deploy(target: Target, gate: GateOptions, old_agents: Sequence[s
             # A 1.x store that is asked anything creates the tables that it misses, so none is asked yet.
             findings = [Finding(Level.BLOCKER, "not-expanded", "The schema is not expanded.", "Run `a2a-db` first.")]
         else:
-            findings = await _examine(database, layout, phase, gate, old_agents)
+            findings = await _examine(
+                Situation(database, layout, None, options or BatchOptions()), phase, gate, old_agents
+            )
         findings = worst_first(dict.fromkeys(findings))
         safe = not blockers(findings)
         advice = "Give it traffic, and deploy the rest." if safe else "Clear the blockers, and check again."
         return Check(database.address, STEP, phase, safe, findings, {}, advice)
 
 
-async def _examine(
-    database: Database, layout: Layout, phase: Phase, gate: GateOptions, old_agents: Sequence[str]
-) -> list[Finding]:
+async def _examine(situation: Situation, phase: Phase, gate: GateOptions, old_agents: Sequence[str]) -> list[Finding]:
+    database, layout = situation.database, situation.layout
     canary = Canary(gate.access, await OldTasks.pick(database, layout), v03_may_be_live=not phase.writes_v10)
     findings = await agents.ask_each(old_agents, gate.access, canary.read_old_card)
     findings += await agents.ask_each(gate.agents, gate.access, canary.examine)
     # Only now, because a store reports itself when it serves a request.
     if canary.v03_may_be_live:
         findings += [finding async for finding in writers.beside_v03(database, layout)]
-    situation = Situation(database, layout, None)
-    for check in (row_security.hides_rows, fleet.old_sdk, schema.agent_privileges):
+    for check in (row_security.hides_rows, fleet.old_sdk, schema.agent_privileges, writers.sender):
         findings += [finding async for finding in check(situation)]
     if phase is Phase.EXPANDED:
         message = "The rows are not prepared for 1.x, so its lists leave out or misplace old tasks."

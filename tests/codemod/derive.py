@@ -10,8 +10,8 @@ RECORD = CHECKOUT / "a2a_db" / "codemod" / "sdk.json"
 
 
 def whole_sdk(version):
-    """The Python of an environment in which every module of that release imports."""
-    return sdk_python(version, extra=("a2a-sdk[grpc,signing]", "fastapi"))
+    """The Python of an environment in which every module of that release imports. That of 1.x has a2a-db too."""
+    return sdk_python(version, ours=version == STOCK, extra=("a2a-sdk[grpc,signing]", "fastapi"))
 
 
 def derive():

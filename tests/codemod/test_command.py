@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from a2a_db.cli import root
 from a2a_db.codemod import pins
-from tests.support.commands import run
+from tests.support.commands import CHECKOUT, run
 
 OLD = "from a2a.types import Role\nrole = Role.user\n"
 NEW = "from a2a.types import Role\nrole = Role.ROLE_USER\n"
@@ -101,6 +101,17 @@ def test_wrong_usage(project, monkeypatch):
     result = codemod(".")
     assert result.exit_code == 2
     assert "pip install '.[codemod]'" in result.stderr
+
+
+def test_code_for_1x_is_left_alone():
+    result = json.loads(codemod(str(CHECKOUT / "docs" / "examples" / "agent_v1.py"), "--json").stdout)
+    assert (result["changes"], result["places"]) == ([], [])
+
+
+def test_an_application_that_stays_fastapis_names_the_extra(project):
+    source = "from a2a.server.apps import A2AFastAPIApplication\napp = A2AFastAPIApplication(card, handler).build()\n"
+    (project / "agent.py").write_text(source)
+    assert "a2a-sdk[fastapi]" in codemod(".", "--write").stdout
 
 
 @pytest.mark.parametrize(

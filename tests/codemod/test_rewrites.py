@@ -46,12 +46,10 @@ def as_seen(value):
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_03_client_gets_the_same_answers(outcomes, name):
     before, after = map(as_seen, results(outcomes, name))
-    # The two differences that the SDK forces on a stream: it opens with the task, and only its end is final.
+    # On 1.x, a new task's stream always opens with the task.
     for old, new in zip(before["message/stream"], after["message/stream"], strict=True):
         if len(new) == len(old) + 1:
             assert new.pop(0)["result"]["status"] == {"state": "submitted"}
-        if old[-1].get("result", {}).get("status", {}).get("state") == "input-required":
-            old[-1]["result"]["final"] = False
     assert after == before
 
 

@@ -1,19 +1,32 @@
 """One example agent, served by uvicorn on loopback."""
 
 import json
+import shutil
 import socket
 import subprocess
 
+from a2a_db.codemod.project import codemod
 from tests.fleet.clients import BEARERS
 from tests.support.commands import CHECKOUT, child_environment
 from tests.support.waiting import wait_until
 
 EXAMPLES = CHECKOUT / "docs" / "examples"
 OLD = "0.3"
+# The 0.3 agent as the codemod leaves it.
+CONVERTED = "converted"
+
+
+def _converted(folder):
+    folder.mkdir()
+    for name in ("agent_v03.py", "login.py"):
+        shutil.copy(EXAMPLES / name, folder)
+    result = codemod([folder], write=True)
+    assert (len(result.changes), result.places) == (1, [])
+    return folder
 
 
 class Instance:
-    """`kind` is OLD, or one of the 1.x agent's STORES."""
+    """`kind` is OLD, CONVERTED, or one of the 1.x agent's STORES."""
 
     def __init__(self, kind, python, folder, settings):
         with socket.create_server(("127.0.0.1", 0)) as http, socket.create_server(("127.0.0.1", 0)) as grpc:
@@ -33,8 +46,9 @@ class Instance:
             "PROTOCOLS": "1.0,0.3.0",
             **settings,
         }
-        app = "agent_v03:app" if self.is_old else "agent_v1:app"
-        options = ["--app-dir", EXAMPLES, "--port", str(self.port), "--log-level", "warning"]
+        app = "agent_v03:app" if kind in (OLD, CONVERTED) else "agent_v1:app"
+        source = _converted(folder / self.name) if kind == CONVERTED else EXAMPLES
+        options = ["--app-dir", source, "--port", str(self.port), "--log-level", "warning"]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [python, "-m", "uvicorn", app, *options], env=environment, cwd=folder, stdout=log, stderr=log

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.fleet import differences
-from tests.fleet.instances import EXAMPLES, OLD
+from tests.fleet.instances import CONVERTED, EXAMPLES, OLD
 from tests.fleet.recording import record
 
 
@@ -15,7 +15,7 @@ from tests.fleet.recording import record
 def test_only_the_listed_differences_remain(database, fleet, webhooks):
     (old,) = fleet.start(OLD)
     database.cli().check()
-    instances = fleet.start("compat", "rolling", "framework", PROTOCOLS="0.3.0")
+    instances = fleet.start("compat", "rolling", "framework", CONVERTED, PROTOCOLS="0.3.0")
     with ThreadPoolExecutor(2) as pool:
         before, *after = pool.map(lambda instance: record(instance, webhooks), [old, *instances])
 

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 from a2a.server.context import ServerCallContext
-from a2a.server.tasks import DatabaseTaskStore
+from a2a.server.tasks import DatabaseTaskStore, InMemoryPushNotificationConfigStore
 from a2a.types import Task, TaskState, TaskStatus
 from starlette.middleware import Middleware
 
 from a2a_db import api
-from a2a_db.conversions import RollingTaskStore, task_model_to_core
+from a2a_db.conversions import RollingPushNotificationSender, RollingTaskStore, task_model_to_core
 from tests.journey.steps import contract, everything, expanded, findings, migrate
 from tests.support import samples
 from tests.support.agents import CARD_PATHS, new_agent
@@ -98,6 +98,18 @@ async def test_what_only_warns_or_cannot_be_tested(store, checked):
     assert blocking(result) == []
     assert findings(result)["card-path"].level == "warning"
     assert "GRPC" in untested(result)
+
+
+@on_sqlite
+async def test_open_03_webhooks_need_our_sender(store, database, old, checked):
+    before = old.store(database.url)
+    before.save(samples.task(0, id="open") | {"status": {"state": "working"}})
+    before.set_config("open", samples.push_config(0))
+    assert findings(await checked(new_agent(store)))["no-sender"].level == "warning"
+
+    with_sender = RollingTaskStore(database.engine())
+    RollingPushNotificationSender(None, InMemoryPushNotificationConfigStore(), with_sender)
+    assert "no-sender" not in findings(await checked(new_agent(with_sender)))
 
 
 @on_sqlite

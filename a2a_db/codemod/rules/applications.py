@@ -44,11 +44,15 @@ def plan(rw: Rewrite) -> None:
                 _plan_wrapper(rw, call, name)
             elif name == "GrpcHandler":
                 _plan_grpc(rw, call)
-            elif name == "DefaultRequestHandler" and (queues := keyword(call, "queue_manager")):
-                if rw.kind(queues) != "InMemoryQueueManager" and not is_name(queues, "None"):
-                    raise _UnsureError("1.x ignores `queue_manager`, and keeps each task's events in its process.")
+            elif name == "DefaultRequestHandler" and _has_own_queues(rw, call):
+                raise _UnsureError("1.x ignores `queue_manager`, and keeps each task's events in its process.")
         except _UnsureError as unsure:
             rw.report(call, Topic.APPLICATION, str(unsure))
+
+
+def _has_own_queues(rw: Rewrite, handler: cst.Call) -> bool:
+    queues = keyword(handler, "queue_manager")
+    return queues is not None and rw.kind(queues) != "InMemoryQueueManager" and not is_name(queues, "None")
 
 
 def _given(call: cst.Call, name: str, method: str = "__init__") -> dict[str, cst.Arg]:
@@ -97,9 +101,25 @@ def _plan_wrapper(rw: Rewrite, call: cst.Call, name: str) -> None:
             source = partial(str, variable) if variable else partial(rw.operand, use.wrapper)
             rw.planned[use.call] = partial(_application, rw, name, use, source)
     rw.planned[call] = routes
+    _keep_answers(rw, call)
+    if any(_needs_fastapi(rw, name, use) for use in uses) and not any(p.startswith("fastapi") for p in rw.imported):
+        rw.report(call, Topic.PIN, "This needs FastAPI, which now comes with the extra a2a-sdk[fastapi].")
     for node in rw.scopes.references.get(sdk.short(dotted(call.func) or ""), ()):
         if rw.tree.enclosing(node, cst.Annotation):
             rw.planned[node] = lambda: f"list[{rw.use('starlette.routing.BaseRoute')}]"
+
+
+def _keep_answers(rw: Rewrite, call: cst.Call) -> None:
+    rw.imports.for_effect("a2a_db.conversions", call, "  # noqa: F401 - keeps the answers to 0.3 clients as they were")
+
+
+def _needs_fastapi(rw: Rewrite, name: str, use: _Use) -> bool:
+    """An application that is only served or mounted, with no settings of FastAPI's, can be Starlette's."""
+    if name == _STARLETTE or use.method != "build":
+        return False
+    taker = rw.tree.call_taking(use.call)
+    served = taker is not None and (dotted(taker.func) or "").endswith((".mount", "uvicorn.run", "uvicorn.Config"))
+    return not served or not set(use.args) <= {*_PATHS, "routes", "middleware", "lifespan"}
 
 
 def _assignment(name: str, value: Source) -> str:
@@ -260,9 +280,10 @@ def _application(rw: Rewrite, name: str, use: _Use, routes: Source) -> cst.Call 
     others = [rw.descend(arg) for key, arg in use.args.items() if key not in (*_PATHS, "routes")]
     own = use.args.get("routes")
     # FastAPI's annotation asks for a list of the base class.
-    listed = routes() if name == _STARLETTE else f"[*{routes()}]"
+    fastapi = _needs_fastapi(rw, name, use)
+    listed = f"[*{routes()}]" if fastapi else routes()
     given = named("routes", f"[*{rw.operand(own.value)}, *{routes()}]" if own else listed, own)
-    framework = "starlette.applications.Starlette" if name == _STARLETTE else "fastapi.FastAPI"
+    framework = "fastapi.FastAPI" if fastapi else "starlette.applications.Starlette"
     return with_arguments(use.call, [given, *others], rw.use(framework))
 
 
@@ -274,10 +295,14 @@ def _plan_grpc(rw: Rewrite, call: cst.Call) -> None:
     if "card_modifier" in given or not {"agent_card", "request_handler"} <= set(given):
         raise _UnsureError("1.x's GrpcHandler takes no card and no `card_modifier`; the request handler has them.")
     handler = given["request_handler"].value
-    _require_handler(rw, handler)
-    card = _give_card(rw, handler, given.pop("agent_card").value, rw.tree.statement(call))
-    # Over gRPC, 1.x answers GetAgentCard with the extended card.
-    _give_extended_card(rw, handler, None, card)
+    public = given.pop("agent_card").value
+    if extended := cards.offers_extended_card(rw, public):
+        _require_handler(rw, handler)
+    card = _give_card(rw, handler, public, rw.tree.statement(call))
+    # Over gRPC, 1.x answers GetAgentCard with the extended card, if the public one offers that.
+    if extended is not False and _handler(rw, handler):
+        _give_extended_card(rw, handler, None, card)
+    _keep_answers(rw, call)
     rw.planned[call] = lambda: with_arguments(
         call, [rw.descend(arg) for arg in given.values()], rw.use("a2a.compat.v0_3.grpc_handler.CompatGrpcHandler")
     )

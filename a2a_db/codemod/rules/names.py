@@ -61,10 +61,11 @@ def check_imports(rw: Rewrite) -> None:
         for alias, local, path in imported_names(statement):
             if not is_sdk(path):
                 continue
-            generated = not sdk.NEW.names.get(path.rpartition(".")[0], "a module of another kind")
+            # The record has no names for generated modules, or for the SDK's copy of 0.3.
+            generated = "_pb2" in path or path.startswith("a2a.compat.")
             if sdk.destination(path) is None and local in rw.imports.exported:
                 _report_gone(rw, alias, path)
-            elif path not in sdk.OLD_PATHS and path not in sdk.NEW_PATHS and not (generated and path.count(".") > 2):
+            elif path not in sdk.OLD_PATHS and path not in sdk.NEW_PATHS and not generated:
                 rw.report(alias, Topic.REMOVED, f"{path} is not a public name of a2a-sdk 1.x.")
             elif sdk.short(path) in _CLIENTS and not written_for_new:
                 rw.report(alias, Topic.CLIENT, f"This module uses {sdk.short(path)}. {_CLIENT_ADVICE}")
