@@ -45,10 +45,13 @@ def check(source: str, file: str) -> Iterator[Place]:
         for found in _REQUIREMENT.finditer(line.partition("#")[0]):
             name, extras, versions = found[1].lower().replace("_", "-"), found[2] or "", found[3].strip(" ,")
             first = _FIRST[name]
-            if first is None and "a2a" in extras:
+            # A framework asks for the SDK only through its extra.
+            if "a2a" not in name + extras:
+                continue
+            if first is None:
                 yield Place.at(file, number, Topic.PIN, f"{name} requires a2a-sdk 0.3. See docs/frameworks.md.")
-            elif first and _excludes(versions, first):
-                yield Place.at(file, number, Topic.PIN, f"{name} is held at {versions}, and must reach {first}.")
+            elif _excludes(versions, first):
+                yield Place.at(file, number, Topic.PIN, f"{name} is held at {versions}. Use {first} or later.")
 
 
 def _excludes(versions: str, first: Version | None) -> bool:

@@ -134,6 +134,7 @@ def test_an_application_that_stays_fastapis_names_the_extra(project):
         ("# a2a-sdk==0.3.26", False),
         ("my-a2a-sdk==0.1", False),
         ("strands-agents>=1.0", False),
+        ("google-adk==1.18.0", False),
     ],
 )
 def test_pins(line, reported):

@@ -4,6 +4,7 @@ Three things differ from the page: the database, the agent's URL, and a short qu
 """
 
 import ast
+import asyncio
 import inspect
 import os
 import pty
@@ -31,8 +32,8 @@ def _steady(text):
 
 
 class Reader:
-    def __init__(self, database, folder, agent_url, key):
-        self.database, self.folder, self.agent_url, self.key = database, folder, agent_url, key
+    def __init__(self, database, folder, agents, key):
+        self.database, self.folder, self.agents, self.key = database, folder, agents, key
 
     async def follow(self, page):
         blocks = re.findall(r"^```(console|python|sql)\n(.*?)^```", (CHECKOUT / page).read_text(), re.M | re.S)
@@ -44,10 +45,12 @@ class Reader:
                 self.database.run_script(text)
             else:
                 for exchange in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
-                    self._run_command(*exchange.splitlines())
+                    await asyncio.to_thread(self._run_command, *exchange.splitlines())
 
     def _run_command(self, line, *expected):
-        program, *args = shlex.split(line.replace("http://agent.internal:8000", self.agent_url), comments=True)
+        for named, real in self.agents.items():
+            line = line.replace(named, real)
+        program, *args = shlex.split(line, comments=True)
         assert program == "a2a-db"
         if {"contract", "rollback", "check"} & set(args) and "--quiet-period" not in args:
             args += ["--quiet-period", "0.1"]

@@ -1,34 +1,30 @@
 """The README and the runbooks, run on a database that 0.3 filled, with their output compared."""
 
-import json
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 from cryptography.fernet import Fernet
 
 from a2a_db import api
+from a2a_db.conversions import RollingTaskStore
 from tests.conversions.conftest import install_lasts_one_test  # noqa: F401
 from tests.docs.reader import Reader
 from tests.support import samples, sdk
+from tests.support.agents import new_agent, old_agents, serve  # noqa: F401
 
 pytestmark = pytest.mark.engines("postgresql")
 
 
 @pytest.fixture
-def agent_url(tmp_path):
-    (tmp_path / ".well-known").mkdir()
-    card = {"name": "agent", "supportedInterfaces": [{"url": "/", "protocolVersion": "1.0"}]}
-    (tmp_path / ".well-known" / "agent-card.json").write_text(json.dumps(card))
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+async def agents(database, serve, old_agents):  # noqa: F811
+    """A real agent for each that the pages name."""
+    return {
+        "--old-agent http://agent.internal:8000": f"--old-agent {old_agents}",
+        "http://agent.internal:8000": await serve(new_agent()),
+        "http://canary.internal:8000": await serve(new_agent(RollingTaskStore(database.engine()))),
+    }
 
 
 @pytest.fixture
-def reader(database, old, tmp_path, agent_url):
+def reader(database, old, tmp_path, agents):
     key = Fernet.generate_key().decode()
     samples.fill(database, 900, old=old)
     store = old.store(database.url, encryption_key=key)
@@ -41,7 +37,7 @@ def reader(database, old, tmp_path, agent_url):
         " FROM (SELECT id, row_number() OVER (ORDER BY id) n FROM tasks) numbered WHERE numbered.id = tasks.id"
     )
     (tmp_path / "owners.csv").write_text("task_id,owner\ntask-1,alice\n")
-    return Reader(database, tmp_path, agent_url, key)
+    return Reader(database, tmp_path, agents, key)
 
 
 def labels(database):
