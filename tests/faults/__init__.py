@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("tests.faults.journey", "tests.faults.ledger", "tests.faults.stage")
+pytest.register_assert_rewrite("tests.faults.journey", "tests.faults.stage", "tests.faults.witness")

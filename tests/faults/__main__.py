@@ -28,7 +28,10 @@ def main(faults, engines, seed, rows):
             print(f"{engine}: {journeys.landed.total()} faults landed, and every check held.")
             _show("by step", Counter(step for step, _ in journeys.landed.elements()))
             _show("by kind", Counter(kind for _, kind in journeys.landed.elements()))
-            _show("live turns", journeys.requests)
+            seen = journeys.witness
+            print(f"  live requests: {seen.checked} with no failure, and a worst wait of {seen.worst_wait:.2f} s")
+            print(f"  in faults of the server's: {seen.excused_requests}, of which {seen.excused_failures} failed")
+            print(f"  slowest takeover, to the second run's end: {max(seen.takeovers, default=0):.1f} s", flush=True)
 
 
 def _show(title, counts):

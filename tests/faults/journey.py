@@ -10,10 +10,12 @@ from cryptography.fernet import Fernet
 
 from tests.faults import rows, snapshot, stage
 from tests.faults.command import Command
-from tests.faults.ledger import Ledger
 from tests.faults.rolling import RollingStore
 from tests.faults.rows import CONFIGS, TASKS
-from tests.faults.traffic import Traffic
+from tests.faults.witness import Witness
+from tests.support.conversations import Ledger, StoreTraffic
+from tests.support.servers.base import NetworkServer
+from tests.support.servers.proxy import Proxy
 
 USER = "alice"
 STEPS = {
@@ -26,6 +28,8 @@ STEPS = {
     "downgrade": "downgrade --force",
 }
 ORDINARY_ROWS = 70
+# Seconds
+LONGEST_WAIT = 2
 MOST_FAULTS_PER_JOURNEY = 28
 # Traffic and gates make a run longer than the undisturbed one, and its last statements must be in reach.
 STRETCH = 1.1
@@ -39,36 +43,44 @@ class Outcome:
 
 
 class Journeys:
-    """`old` and `stock` are the drivers of the two SDKs. `landed` counts faults by step and kind."""
+    """`old` and `stock` are the drivers of the two SDKs. `landed` counts faults by step and kind.
 
-    def __init__(self, server, old, stock, seed, ordinary_rows=ORDINARY_ROWS):
+    The server must be one that nobody else uses, since a failover moves it.
+    """
+
+    def __init__(self, server, old, stock, seed, ordinary_rows=ORDINARY_ROWS, longest_wait=LONGEST_WAIT):
         self._server, self._old, self._stock = server, old, stock
         self._seed, self._ordinary_rows = seed, ordinary_rows
         self._chance = random.Random(f"{seed} {server.engine_name}")
         self._key = Fernet.generate_key()
         self._deck = []
         self.landed = Counter()
-        self.requests = Counter()
+        self.witness = Witness(longest_wait)
 
     def run(self, faults):
         with tempfile.NamedTemporaryFile(buffering=0) as self._key_file:
             self._key_file.write(self._key)
             self._expected = self._travel_undisturbed()
             while (left := faults - self.landed.total()) > 0:
-                with self._server.database() as database:
+                with self._server.database() as database, ExitStack() as stack:
+                    self._proxy = None
+                    if isinstance(self._server, NetworkServer):
+                        # One for the command, which can go silent, and one for everybody else.
+                        self._proxy, public = (stack.enter_context(Proxy(self._server)) for _ in range(2))
+                        database = database.through(self._server.url(database, port=public.port))
                     self._travel(database, min(left, MOST_FAULTS_PER_JOURNEY))
 
-    def _arguments(self, database, step, quiet):
+    def _arguments(self, url, step, quiet):
         # The rate also sets the size of a batch, so that a small table still takes several.
         pace, key = f"--max-rate {self._ordinary_rows * 3}", f"--encryption-key-file={self._key_file.name}"
-        return ["--database-url", database.url, *STEPS[step].format(pace=pace, key=key, quiet=quiet).split()]
+        return ["--database-url", url, *STEPS[step].format(pace=pace, key=key, quiet=quiet).split()]
 
     def _travel_undisturbed(self):
         outcomes = {}
         with self._server.database() as database:
             self._untouched = set(rows.fill(database, self._old, self._key, self._ordinary_rows))
             for step in STEPS:
-                with Command(self._arguments(database, step, quiet=0)) as command:
+                with Command(self._arguments(database.url, step, quiet=0)) as command:
                     code = command.finish()
                     assert code in (0, 4), command.output
                 outcomes[step] = Outcome(code, command.ticks, snapshot.take(database, self._key, self._untouched))
@@ -86,8 +98,10 @@ class Journeys:
         with ExitStack() as stack:
             old_store = stack.enter_context(closing(self._old.store(database.url, encryption_key=self._key)))
             new_store = stack.enter_context(closing(RollingStore(database.url, self._key, USER)))
-            old = Traffic(old_store, ledger, self._seed, is_old=True)
-            new = Traffic(new_store, ledger, self._seed, is_old=False)
+            old, new = (
+                StoreTraffic(store, ledger, f"{self._seed} {name}", pause=0.02, max_tasks=6)
+                for name, store in (("old", old_store), ("new", new_store))
+            )
             with old:
                 take(1)
                 with new:
@@ -104,12 +118,15 @@ class Journeys:
             assert all(store.get_many(self._untouched))
             for task_id, count in database.sql(f"SELECT task_id, count(*) FROM {CONFIGS} GROUP BY task_id"):
                 assert len(store.get_configs(task_id)) == count
-        self.requests.update(acknowledged=old.acknowledged + new.acknowledged, disrupted=old.disrupted + new.disrupted)
+        self.witness.judge(old)
+        self.witness.judge(new)
 
     def _take(self, database, step, faults):
         expected, position = self._expected[step], 0
         points = sorted(self._chance.randrange(int(expected.ticks * STRETCH)) for _ in range(faults))
-        with stage.Stage(database, self._arguments(database, step, quiet=0.1), self._chance) as scene:
+        urls = (self._proxy.url(database) if self._proxy else database.url, database.url)
+        arguments = [self._arguments(url, step, quiet=0.1) for url in urls]
+        with stage.Stage(database, self._proxy, *arguments, self.witness, self._chance) as scene:
             for point in points:
                 if not scene.command.advance(point - position):
                     break

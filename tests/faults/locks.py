@@ -27,15 +27,16 @@ def table_lock(database, chance):
 
 
 class Lock(threading.Thread):
-    def __init__(self, database, statements, seconds):
+    def __init__(self, database, statements, seconds, witness):
         super().__init__(daemon=True)
         self._database, self._statements, self._seconds = database, statements, seconds
+        self._witness = witness
         self.settled = threading.Event()
         self.taken = False
 
     def run(self):
         try:
-            with self._database.session() as session:
+            with self._witness.excused(), self._database.session() as session:
                 for statement in self._statements:
                     session.sql(statement)
                 self.taken = True

@@ -8,14 +8,10 @@ import time
 import pytest
 
 from a2a_db import api
-from a2a_db.db import session as sessions
 from a2a_db.db.connecting import connect
-from tests.schema.helpers import SERVERS, assert_complete, on_statement, target, until
+from tests.schema.helpers import LONGEST_WAIT, SERVERS, assert_complete, on_statement, target, until
 from tests.support.servers.proxy import Proxy
 
-# The promise is 2 s, which `python -m tests.faults` holds a quiet machine to. This still tells the short lease from
-# the long one on a busy machine.
-LONGEST_WAIT = sessions.LONG_LEASE - 0.5
 TOUCH = "UPDATE tasks SET kind = 'task'"
 LARGE = {"postgresql": "generate_series(1, 64)", "mysql": "information_schema.collations"}
 

@@ -163,3 +163,11 @@ class NetworkServer(Server):
     def replica(self):
         """A context manager: a second server that follows this one, with `pause()` and `resume()`."""
         return type(self)(durable=self.durable, settings=self.settings, primary=self)
+
+    def fail_over(self):
+        """This server stops, and a standby that has all its commits takes its place, on another port."""
+        standby = self._cleanup.enter_context(self.replica())
+        self._hand_over_commits(standby)
+        self.port, self.folder, self._daemon, standby._daemon = standby.port, standby.folder, standby._daemon, None
+        # Clients meet the standby before it takes writes.
+        standby.promote()

@@ -143,12 +143,14 @@ class MySQL(NetworkServer):
         self.sql("STOP REPLICA")
         self.sql("RESET REPLICA ALL")
         self.sql("SET GLOBAL read_only = OFF")
-        self.primary = None
 
-    def has_caught_up(self):
-        [(log, position, *_)] = self.primary.sql(self._log_position)
-        [(events,)] = self.sql(f"SELECT {self._wait_for_position}('{log}', {position}, 1)")
-        return events is not None and events >= 0
+    def _hand_over_commits(self, standby):
+        with self.session() as session:
+            session.sql("FLUSH TABLES WITH READ LOCK")
+            [(log, position, *_)] = session.sql(self._log_position)
+            [(events,)] = standby.sql(f"SELECT {self._wait_for_position}('{log}', {position}, 60)")
+            assert events is not None and events >= 0, "the standby did not catch up"
+            self.stop(crash=True)
 
     @contextmanager
     def read_only(self):

@@ -99,9 +99,10 @@ class PostgreSQL(NetworkServer):
     def promote(self):
         self.sql("SELECT pg_promote()")
 
-    def has_caught_up(self):
-        [(position,)] = self.primary.sql("SELECT CAST(pg_current_wal_flush_lsn() AS text)")
-        return self.sql(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") == [(True,)]
+    def _hand_over_commits(self, standby):
+        wait_until(lambda: self.sql("SELECT 1 FROM pg_stat_replication WHERE state = 'streaming'"), "the standby")
+        # A clean stop waits until the standby has all of the log.
+        self.stop()
 
     @contextmanager
     def read_only(self):

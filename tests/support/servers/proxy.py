@@ -1,4 +1,7 @@
-"""A TCP proxy on loopback in front of a test server, whose connections can go silent."""
+"""A TCP proxy on loopback in front of a test server, whose connections can go silent.
+
+Like a virtual address, it follows the server through a failover.
+"""
 
 import asyncio
 import threading
@@ -58,10 +61,6 @@ class Proxy:
 
     def restore(self):
         self._down = False
-
-    def lead_to(self, server):
-        """New connections go to another server, as a virtual address does after a failover."""
-        self._server = server
 
     async def _serve(self, from_client, to_client):
         link = _Link(self._down, [to_client])
