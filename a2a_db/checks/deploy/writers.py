@@ -24,10 +24,10 @@ _STORES = "Use the rolling stores, or give the SDK's stores our core_to_model_co
 async def sender(situation: Situation) -> AsyncIterator[Finding]:
     database, records = situation.database, situation.layout.records
     name = instances.sender_of(situation.layout.name(Kind.TASKS))
-    if INSTANCES in records.present and await database.read(
-        lambda session: instances.alive(session, records.tables.instances, [name])
-    ):
-        return
+    if INSTANCES in records.present:
+        reporting = await database.read(lambda session: instances.alive(session, records.tables.instances, [name]))
+        if reporting:
+            return
     if (found := await webhooks.count(situation)).open_tasks:
         remedy = "Use RollingPushNotificationSender or install(). The SDK's own sender gives them 1.0 events."
         yield Finding(Level.WARNING, "no-sender", f"{found.describe()} No instance reports our sender.", remedy)
