@@ -7,8 +7,10 @@ from a2a_db.commands.contract import contract
 from a2a_db.commands.current import current
 from a2a_db.commands.downgrade import downgrade, downgrade_script
 from a2a_db.commands.expand import expand, expand_script
+from a2a_db.commands.history import history
 from a2a_db.commands.migrate import migrate
 from a2a_db.commands.originals import list_originals, purge_originals, restore_originals, show_originals
+from a2a_db.commands.overview import status_of_all
 from a2a_db.commands.owners import assign_owners, count_owners
 from a2a_db.commands.rollback import rollback
 from a2a_db.commands.status import status
@@ -37,6 +39,7 @@ __all__ = [
     "downgrade_script",
     "expand",
     "expand_script",
+    "history",
     "list_originals",
     "migrate",
     "purge_originals",
@@ -44,4 +47,5 @@ __all__ = [
     "rollback",
     "show_originals",
     "status",
+    "status_of_all",
 ]

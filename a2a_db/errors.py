@@ -26,9 +26,9 @@ class BusyError(A2ADBError):
 class UnreadableRowError(A2ADBError, ValueError):
     """One row cannot be converted. A ValueError, which the SDK's push config store logs and skips."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, note: str, message: str) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.note = note
 
 
 class UnreachableError(A2ADBError):

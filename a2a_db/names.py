@@ -37,16 +37,24 @@ class Phase(str, Enum):
         return self in (Phase.CONTRACTING, Phase.CONTRACTED)
 
 
+class _Unnamed(str):
+    """A default, which can be told from the same name given on purpose."""
+
+
 @dataclass(frozen=True)
 class Tables:
-    """The tables of one agent."""
+    """The tables of one agent. If `push_configs` is left out, it is the table that the agent was expanded with."""
 
     tasks: str = TASKS_TABLE
-    push_configs: str = PUSH_TABLE
+    push_configs: str = _Unnamed(PUSH_TABLE)
     schema: str | None = None
 
     def name(self, kind: Kind) -> str:
-        return {Kind.TASKS: self.tasks, Kind.PUSH: self.push_configs}.get(kind, kind.value)
+        return {Kind.TASKS: self.tasks, Kind.PUSH: str(self.push_configs)}.get(kind, kind.value)
+
+    @property
+    def names_push_table(self) -> bool:
+        return not isinstance(self.push_configs, _Unnamed)
 
 
 PRIMARY_KEYS = {Kind.TASKS: ("id",), Kind.PUSH: ("task_id", "config_id")}
@@ -62,3 +70,7 @@ class Command(str, Enum):
     ROLLBACK = "rollback"
     DOWNGRADE = "downgrade"
     ASSIGN_OWNERS = "owners assign"
+
+
+# The commands that `check` can be asked about.
+STEPS = tuple(command.value for command in Command if command is not Command.ASSIGN_OWNERS)

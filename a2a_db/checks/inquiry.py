@@ -3,15 +3,18 @@
 from collections.abc import AsyncIterator, Callable
 
 from a2a_db.checks import (
+    encoded_twice,
     encrypted,
     fleet,
     live_saves,
+    neighbours,
     readiness,
     row_security,
     schema,
     schema_changes,
     server,
     user_tables,
+    webhooks,
 )
 from a2a_db.checks.findings import Finding, GateRefusedError, Passing, blinded, blockers
 from a2a_db.checks.situation import Situation
@@ -42,11 +45,15 @@ CHECKS: list[Check] = [
     # What a batch would do to live saves, and to replicas
     live_saves.isolation,
     live_saves.replica_lag,
+    neighbours.other_agents,
     # The running instances
     fleet.old_sdk,
     # The rows
     encrypted.key,
 ]
+
+# These read every push config or original and block no command, so only `check` asks them.
+FULL_READS: list[Check] = [webhooks.expecting_v03, encoded_twice.files]
 
 
 async def find(situation: Situation) -> list[Finding]:
@@ -56,6 +63,10 @@ async def find(situation: Situation) -> list[Finding]:
         if blinded(findings):
             break
     return findings
+
+
+async def read_in_full(situation: Situation) -> list[Finding]:
+    return [finding for check in FULL_READS async for finding in check(situation)]
 
 
 async def require(situation: Situation) -> list[Finding]:

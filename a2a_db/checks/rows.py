@@ -16,7 +16,6 @@ class Totals:
     unowned: int
     v03: int
     v10: int
-    old_configs: int
     # Scaled up from a sample.
     estimated: bool = False
     # Whether every row's content was read. A label alone can be wrong: 0.3 never changes it.
@@ -30,7 +29,7 @@ def of_rows(
     phase: Phase | None, totals: Totals, others: Sequence[Finding], command: Command | None = None
 ) -> list[Finding]:
     """`others` is what the other checks found, and `command` the step that the operator asked about by name."""
-    findings = [*_webhook_payloads(phase, totals), *v10_too_early(phase, totals, command)]
+    findings = list(v10_too_early(phase, totals, command))
     if phase is not None:
         findings += _need_of_import(phase, totals, vetoed=any(other.code == IMPORT_NEEDED for other in others))
     return findings
@@ -46,17 +45,6 @@ def v10_too_early(phase: Phase | None, totals: Totals, command: Command | None =
             "them. A 1.x instance without the rolling stores or core_to_model_conversion writes such rows.",
             "If 0.3 still runs or may come back, give every 1.x instance the rolling stores, then run "
             "`a2a-db rollback`. If 0.3 is gone for good, run `a2a-db contract`.",
-        )
-
-
-def _webhook_payloads(phase: Phase | None, totals: Totals) -> Iterator[Finding]:
-    if totals.old_configs and phase in (None, Phase.EXPANDED, Phase.COMPAT):
-        message = (
-            "A 1.x instance sends 1.0 payloads to every webhook, "
-            f"including those of {totals.spell(totals.old_configs)} push configs in the 0.3 format."
-        )
-        yield Finding(
-            Level.WARNING, "webhook-payloads", message, "Have the receivers accept both before 1.x is deployed."
         )
 
 

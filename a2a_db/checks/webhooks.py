@@ -70,7 +70,7 @@ def _host_if_old(form: ConfigFormat, row: Row) -> str | None:
     try:
         config = form.parse(row).v10
     except UnreadableRowError as error:
-        return _NO_KEY if error.kind == Note.UNDECRYPTABLE else None
+        return _NO_KEY if error.note == Note.UNDECRYPTABLE else None
     if push_configs.expected_version(config) != V03:
         return None
     with suppress(ValueError):

@@ -1,7 +1,7 @@
 """The command line. A command imports the library only when it runs, so that `--help` is instant."""
 
 from a2a_db import process
-from a2a_db.cli import check, codemod, convert, demo, originals, owners, schema, status
+from a2a_db.cli import check, codemod, convert, demo, history, originals, owners, schema, status
 from a2a_db.cli.root import root
 
 for command in (
@@ -12,6 +12,7 @@ for command in (
     schema.downgrade,
     status.status,
     check.check,
+    history.history,
     codemod.codemod,
     schema.current,
     owners.owners,

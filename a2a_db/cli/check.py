@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from a2a_db.cli import flags, output, progress, running
+from a2a_db.names import STEPS
 from a2a_db.options import BatchOptions, GateOptions
-from a2a_db.phases.advice import STEPS
 
 if TYPE_CHECKING:
     from a2a_db.commands.check import Check

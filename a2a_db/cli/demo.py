@@ -1,12 +1,15 @@
 """`demo`"""
 
+import os
 import shlex
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from a2a_db.cli import output
+from a2a_db.cli import flags, output
 
 _STEPS = (
     ("Look before touching anything.", "check"),
@@ -22,6 +25,21 @@ _STEPS = (
     ("And all the way back.", "rollback --yes --quiet-period 0"),
     ("Dropping the owners needs --force.", "downgrade --force"),
 )
+
+
+@contextmanager
+def _only_database(url: str) -> Iterator[None]:
+    """The user's own URL, tables and key must not reach the demo."""
+    saved = dict(os.environ)
+    for name in saved:
+        if name.startswith((flags.VARIABLE_PREFIX, "DATABASE_URL")):
+            del os.environ[name]
+    os.environ["DATABASE_URL"] = url
+    try:
+        yield
+    finally:
+        del os.environ["DATABASE_URL"]
+        os.environ.update(saved)
 
 
 @click.command()
@@ -42,13 +60,12 @@ def demo(context: click.Context) -> None:
 
     with tempfile.TemporaryDirectory(prefix="a2a-db-") as folder:
         url = f"sqlite:///{Path(folder, 'demo.db')}"
+        context.with_resource(_only_database(url))
         asyncio.run(fill(Target(url)))
         output.line(f"A temporary database holds {TASKS} tasks as a 0.3 agent stores them, a few of them untidy.")
         for comment, command in _STEPS:
             click.secho(f"\n# {comment}", dim=True)
             click.secho(f"$ a2a-db {command}", fg="cyan", bold=True)
-            context.find_root().command.main(
-                [*shlex.split(command), "--database-url", url], "a2a-db", standalone_mode=False
-            )
+            context.find_root().command.main(shlex.split(command), "a2a-db", standalone_mode=False)
     click.echo()
     output.next_step("Set DATABASE_URL to your own database, and run `a2a-db check`. It only reads.")

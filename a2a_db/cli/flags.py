@@ -15,6 +15,8 @@ from a2a_db.names import DEADLINE, PUSH_TABLE, QUIET_PERIOD, TASKS_TABLE
 from a2a_db.options import AgentAccess
 
 F = TypeVar("F", bound=Callable[..., Any])
+VARIABLE_PREFIX = "A2A_DB_"
+_FROM_ENVIRONMENT = f"{__name__}.environment"
 KEY_VARIABLE = "A2A_DB_ENCRYPTION_KEY"
 HEADERS_VARIABLE = "A2A_DB_AGENT_HEADERS"
 
@@ -44,7 +46,15 @@ def given() -> dict[str, Any]:
         ignored_by_the_sdk = name == "sdk_owner" and context.command.name in ("current", "downgrade")
         if not ignored_by_the_sdk and all(parameter.name != name for parameter in context.command.params):
             raise click.UsageError(f"{flag} does not apply to `{context.command_path}`.")
-    return {name: value for name, (_, value) in values.items()}
+    return {**context.meta.get(_FROM_ENVIRONMENT, {}), **{name: value for name, (_, value) in values.items()}}
+
+
+def typed_target(*, with_url: bool = False) -> list[str]:
+    """The options by which the command line chose the tables, for a suggested command to repeat."""
+    values: dict[str, tuple[str, Any]] = click.get_current_context().meta.get(__name__, {})
+    chosen = [word for name in ("schema", "tasks_table", "push_table") for word in values.get(name, ())]
+    # A URL may hold a password.
+    return [*chosen, "--database-url", "URL"] if with_url and "database_url" in values else chosen
 
 
 def agent_access() -> AgentAccess:
@@ -61,12 +71,21 @@ def _remember(context: click.Context, parameter: click.Parameter, value: Any) ->
     # As in the SDK's tool, an empty value is the same as none. Only with our own option is '' an owner.
     if value == "" and parameter.name != "legacy_owner":
         return
-    if parameter.name and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE:
+    source = context.get_parameter_source(parameter.name or "")
+    if source is ParameterSource.COMMANDLINE:
         context.meta.setdefault(__name__, {})[parameter.name] = (parameter.opts[0], value)
+    elif source is ParameterSource.ENVIRONMENT:
+        context.meta.setdefault(_FROM_ENVIRONMENT, {})[parameter.name] = value
 
 
 def movable(*names: str, **settings: Any) -> Callable[[F], F]:
     return click.option(*names, expose_value=False, callback=_remember, **settings)
+
+
+def _setting(*names: str, **settings: Any) -> Callable[[F], F]:
+    """A movable option that may also come from the environment: --tasks-table from A2A_DB_TASKS_TABLE."""
+    long_name = next(name for name in names if name.startswith("--"))
+    return movable(*names, envvar=VARIABLE_PREFIX + long_name[2:].upper().replace("-", "_"), **settings)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -99,20 +118,27 @@ def _keys(context: click.Context, parameter: click.Parameter, files: tuple[Path,
     return [key for text in texts for key in text.split()]
 
 
-verbose = movable("-v", "--verbose", is_flag=True, help="Log each schema statement, and show tracebacks.")
-as_json = movable("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+verbose = _setting("-v", "--verbose", is_flag=True, help="Log each schema statement, and show tracebacks.")
+as_json = _setting("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 shared = together(
-    movable("--database-url", metavar="URL", help="The database. Default: $DATABASE_URL."),
-    movable("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
-    movable("--push-notification-configs-table", "push_table", metavar="NAME", help=f"Default: {PUSH_TABLE}."),
-    movable("--schema", metavar="NAME", help="The schema of the tables. Default: the connection's own."),
     movable(
+        "--database-url", metavar="URL", help="The database. Default: $DATABASE_URL, or the file in $DATABASE_URL_FILE."
+    ),
+    _setting("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
+    _setting(
+        "--push-notification-configs-table",
+        "push_table",
+        metavar="NAME",
+        help=f"Default: the one that the agent was expanded with, or else {PUSH_TABLE}.",
+    ),
+    _setting("--schema", metavar="NAME", help="The schema of the tables. Default: the connection's own."),
+    _setting(
         "--deadline",
         type=SECONDS,
         metavar="SECONDS",
         help=f"How long to retry for a lock or a lost connection. Default: {DEADLINE:g}.",
     ),
-    movable(
+    _setting(
         "--no-lock-queue",
         is_flag=True,
         help="MySQL, MariaDB: give up before waiting in line for a busy table.",

@@ -30,6 +30,8 @@ def root(context: click.Context) -> None:
       a2a-db migrate               2. prepare the rows, then deploy 1.x
       a2a-db contract              3. convert the rows when 0.3 is gone
 
+    The options from --tasks-table to --verbose can also be set in the environment, as in A2A_DB_TASKS_TABLE.
+
     Exit codes: 0 done or safe, 1 failed, 2 wrong usage, 3 not safe yet, 4 done except for listed rows.
     """
     if context.invoked_subcommand is None:

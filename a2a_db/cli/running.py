@@ -10,13 +10,15 @@ import traceback
 import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 from a2a_db.cli import flags, output, progress
+from a2a_db.command_lines import aimed_at
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.names import DEADLINE, PUSH_TABLE, TASKS_TABLE, Tables
+from a2a_db.names import DEADLINE, Tables
 
 if TYPE_CHECKING:
     from a2a_db.db.target import Target
@@ -24,14 +26,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) -> None:
+def run(command: Callable[[Target], Awaitable[T]], show: Callable[[T], None]) -> T:
     """Run a library function, print its result as text or JSON, and exit with its code."""
     import asyncio
 
-    report(lambda: asyncio.run(_until_signalled(command, _target(flags.given()))), show)
+    return report(lambda: asyncio.run(_until_signalled(command, _target(flags.given()))), show)
 
 
-def report(work: Callable[[], T], show: Callable[[T], None]) -> None:
+def report(work: Callable[[], T], show: Callable[[T], None]) -> T:
     """The same for work that needs no database."""
     given = flags.given()
     _set_up_logging(verbose=given.get("verbose", False))
@@ -45,26 +47,42 @@ def report(work: Callable[[], T], show: Callable[[T], None]) -> None:
         _fail(problem.with_traceback(error.__traceback__), given)
     finally:
         progress.close()
+    if hasattr(result, "next_step"):
+        result.next_step = aimed_at(result.next_step, flags.typed_target(with_url=True))
     if given.get("as_json"):
         output.json(result)
     else:
         show(result)
     if code := getattr(result, "exit_code", 0):
         sys.exit(code)
+    return result
 
 
 def _target(given: dict[str, Any]) -> Target:
-    if not (url := given.get("database_url", os.environ.get("DATABASE_URL"))):
-        raise UsageError("No database given. Set DATABASE_URL, or pass --database-url.")
     from a2a_db.db.target import Target
 
-    tables = Tables(
-        given.get("tasks_table", TASKS_TABLE),
-        given.get("push_table", PUSH_TABLE),
-        given.get("schema") or None,
-    )
+    names = {"tasks": "tasks_table", "push_configs": "push_table", "schema": "schema"}
+    url, tables = _url(given), Tables(**{field: given[name] for field, name in names.items() if name in given})
     queue, replication_ready = not given.get("no_lock_queue"), bool(given.get("replication_ready"))
     return Target(url, tables, given.get("deadline", DEADLINE), queue, replication_ready)
+
+
+def _url(given: dict[str, Any]) -> str:
+    url, file = os.environ.get("DATABASE_URL"), os.environ.get("DATABASE_URL_FILE")
+    if "database_url" in given:
+        url = given["database_url"]
+    elif url and file:
+        raise UsageError("Both DATABASE_URL and DATABASE_URL_FILE are set. Unset one of them.")
+    elif file:
+        try:
+            url = Path(file).read_text(encoding="utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            # The variable may hold the URL itself by mistake, so its value is not shown.
+            cause = getattr(error, "strerror", "it is not UTF-8 text")
+            raise UsageError(f"The file in DATABASE_URL_FILE cannot be read: {cause}.") from None
+    if not url:
+        raise UsageError("No database given. Set DATABASE_URL or DATABASE_URL_FILE, or pass --database-url.")
+    return url
 
 
 async def _until_signalled(command: Callable[[Target], Awaitable[T]], target: Target) -> T:
@@ -116,5 +134,5 @@ def _fail(error: A2ADBError, given: dict[str, Any]) -> NoReturn:
     if given.get("as_json"):
         output.json({"error": str(error), "exit_code": error.exit_code, "findings": getattr(error, "findings", [])})
     label = click.style("Not safe yet:" if error.exit_code == 3 else "Error:", fg="red", bold=True)
-    click.echo(f"{label} {output.printable(str(error), keep=chr(10))}", err=True)
+    click.echo(f"{label} {output.printable(aimed_at(str(error), flags.typed_target()), keep=chr(10))}", err=True)
     sys.exit(error.exit_code)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from a2a_db.batch.runner import Run
 from a2a_db.batch.tally import Rows, Tally
-from a2a_db.checks import agents, fleet, inquiry, losses, survey
+from a2a_db.checks import agents, fleet, inquiry, losses, neighbours, survey
 from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
-from a2a_db.checks.rows import Totals, of_rows
+from a2a_db.checks.rows import IMPORT_UNNEEDED, Totals, of_rows
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.results import after_deciding, by_table, undecided
 from a2a_db.db.connecting import connect
@@ -15,10 +15,10 @@ from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import Note
-from a2a_db.names import Command, Kind, Phase
+from a2a_db.names import STEPS, Command, Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import writers
-from a2a_db.phases.advice import STEPS, next_command
+from a2a_db.phases.advice import ASSIGN_OWNERS, next_command
 from a2a_db.phases.watch import watching
 from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
@@ -54,12 +54,14 @@ async def check(
         command, named = Command(step or next_command(phase)), step is not None
         finished = not named and phase is Phase.CONTRACTED
         backwards = command in (Command.ROLLBACK, Command.DOWNGRADE)
-        findings, rows = await inquiry.find(Situation(database, layout, command, options)), Run({})
+        situation = Situation(database, layout, command, options)
+        findings, rows = await inquiry.find(situation), Run({})
         if not blinded(findings):
             if backwards:
                 rows = await survey.for_v03(database, layout, options, rollback=command is Command.ROLLBACK)
             else:
                 rows = await survey.for_v10(database, layout, options)
+            findings += await inquiry.read_in_full(situation)
             findings += of_rows(phase, _totals(rows), findings, command if named else None)
             if command is Command.DOWNGRADE:
                 findings += await _of_downgrade(database, layout, rows)
@@ -68,22 +70,23 @@ async def check(
                 findings += await _of_writers(database, layout, watch, backwards)
 
         safe, tables = not blockers(findings), by_table(layout, rows)
-        advice = "Clear the blockers, and check again."
-        if safe:
-            quarantining = "rollback" if backwards else "contract"
-            advice = after_deciding(tables, quarantining, _advice(command.value, findings, finished, rows))
+        if not safe:
+            advice = f"Clear the blockers, then run `a2a-db check{f' {step}' if named else ''}` again."
+        elif finished and layout.tables[Kind.TASKS].guarded and not any(tally.changed for tally in tables.values()):
+            advice = after_deciding(tables, "contract", await _what_is_left(database, layout, findings, rows))
+        else:
+            advice = after_deciding(tables, "rollback" if backwards else "contract", _go_ahead(command, findings))
         return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice)
 
 
 def _totals(rows: Run) -> Totals:
-    configs, v10 = rows.tallies.get(Kind.PUSH, Tally()), rows.total(V10)
+    v10 = rows.total(V10)
     not_v10 = sum(tally.read for tally in rows.tallies.values()) - v10
     return Totals(
         unowned=rows.total("unowned"),
         # 1.0 content under another label is 0.3 to the SDK's own stores.
         v03=max(not_v10, sum(map(_mislabelled, rows.tallies.values()))),
         v10=v10,
-        old_configs=configs.read - configs.counts.get(V10, 0),
         by_content=True,
     )
 
@@ -112,12 +115,23 @@ async def _of_writers(database: Database, layout: Layout, gate: GateOptions, bac
     return findings + writers.old_writer(during.by_v03).findings
 
 
-def _advice(step: str, findings: list[Finding], finished: bool, rows: Run) -> str:
-    if finished and not any(tally.changed for tally in rows.tallies.values()):
-        if rows.total("unowned"):
-            return "Run `a2a-db owners assign`."
-        undecided_rows = any(tally.problems for tally in rows.tallies.values())
-        return "Nothing else is left." if undecided_rows else "None: the move to 1.x is complete."
-    command = "a2a-db" if step == "expand" else f"a2a-db {step}"
-    first = "Redeploy as described above, take" if any(f.code == "unswitched-writer" for f in findings) else "Take"
-    return f"Run `{command}`." if step == "migrate" else f"{first} a backup, then run `{command}`."
+def _go_ahead(command: Command, findings: list[Finding]) -> str:
+    if command is Command.MIGRATE:
+        return "Run `a2a-db migrate`."
+    line = "a2a-db" if command is Command.EXPAND else f"a2a-db {command.value}"
+    redeploy = any(finding.code == writers.UNSWITCHED for finding in findings)
+    pipeline = " In a pipeline, add --yes." if command in (Command.CONTRACT, Command.ROLLBACK) else ""
+    return f"{'Redeploy as described above, take' if redeploy else 'Take'} a backup, then run `{line}`.{pipeline}"
+
+
+async def _what_is_left(database: Database, layout: Layout, findings: list[Finding], rows: Run) -> str:
+    """After `contract`, when it has nothing more to convert."""
+    if rows.total("unowned"):
+        return ASSIGN_OWNERS
+    if behind := await neighbours.behind(database, layout):
+        return f"This agent is done, but not {neighbours.listed(layout, behind)}. Run `a2a-db status --all`."
+    if any(tally.problems for tally in rows.tallies.values()):
+        return "Nothing else is left."
+    if not any(finding.code == IMPORT_UNNEEDED for finding in findings):
+        return "Keep a2a_db.conversions in the agent for the reason above, and run `a2a-db check` again later."
+    return "None: the move to 1.x is complete."

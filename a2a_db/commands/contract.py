@@ -4,17 +4,19 @@ import time
 
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import forward, live
-from a2a_db.phases.advice import advice_for
+from a2a_db.phases.advice import ASSIGN_OWNERS, advise
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
 
 
+@recording.recorded("contract")
 async def contract(
     target: Target, options: BatchOptions | None = None, gate: GateOptions | None = None, *, quarantine: bool = False
 ) -> RowsResult:
@@ -24,13 +26,12 @@ async def contract(
         layout = await inspection.load(database, expanded=True)
         situation = Situation(database, layout, Command.CONTRACT, options, quarantine)
         await inquiry.require(situation)
+        await recording.begin(database, layout)
         async with live.enter(situation, gate or GateOptions()) as world:
             await (world.rehearse() if options.dry_run else forward.contract(world))
         phase, run = await current_phase(database, layout), world.rows
         tables = by_table(layout, run)
-        advice = advice_for(phase)
-        if run.total("unowned"):
-            advice = "Run `a2a-db owners assign`. While any task is unowned, the agent needs a2a_db.conversions."
+        advice = ASSIGN_OWNERS if run.total("unowned") else await advise(database, layout)
         return RowsResult(
             command="contract",
             database=database.address,

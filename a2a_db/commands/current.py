@@ -9,9 +9,8 @@ from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.errors import UnreachableError
 from a2a_db.names import HEAD, Kind
-from a2a_db.phases.advice import advice_for
+from a2a_db.phases.advice import advise
 from a2a_db.schema.inspection import look
-from a2a_db.schema.phase import current_phase
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +52,8 @@ async def _look(target: Target) -> Current:
         misnamed = Kind.PUSH not in layout.tables and (layout.others[Kind.PUSH] or Kind.PUSH in layout.foreign)
         usable = Kind.TASKS in layout.tables and "context_id" in layout.tables[Kind.TASKS].columns
         missing = layout.missing()
+        if layout.push_candidates:
+            misnamed, missing = True, [*missing, f"a record of the push config table that belongs to {layout.scope}"]
         ready = usable and not layout.missing_columns() and not layout.missing_indexes() and not misnamed
-        advice = advice_for(None if missing else await current_phase(database, layout))
+        advice = "Run `a2a-db`." if missing else await advise(database, layout)
         return Current(database.address, layout.stamps, HEAD, bool(ready), missing, advice)

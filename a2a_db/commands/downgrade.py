@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 from a2a_db.checks import inquiry, losses, survey
 from a2a_db.checks.findings import GateRefusedError, blockers
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.commands.expand import SchemaResult
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
@@ -23,6 +24,7 @@ from a2a_db.schema.apply import Planner, apply
 from a2a_db.schema.layout import Layout
 
 
+@recording.recorded("downgrade")
 async def downgrade(
     target: Target, revision: str = "base", *, force: bool = False, options: BatchOptions | None = None
 ) -> SchemaResult:
@@ -31,6 +33,7 @@ async def downgrade(
         raise UsageError("A range of revisions is only for --sql. Name the last one alone.")
     async with connect(target) as database:
         goal, kept = await _pass_gates(database, revision, force, options or BatchOptions())
+        await recording.begin(database, await inspection.load(database))
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
         after = await inspection.load(database)
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []

@@ -8,6 +8,7 @@ from functools import partial
 from a2a_db.checks import inquiry, schema_changes
 from a2a_db.checks.findings import blockers
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
@@ -18,12 +19,11 @@ from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, Command, Kind
 from a2a_db.options import BatchOptions
 from a2a_db.owners import ownership
 from a2a_db.phases import enrolment
-from a2a_db.phases.advice import advice_for
+from a2a_db.phases.advice import advise
 from a2a_db.schema import plan, revisions, script
 from a2a_db.schema.apply import Planner, apply
 from a2a_db.schema.inspection import check_tables, look
 from a2a_db.schema.layout import Layout
-from a2a_db.schema.phase import current_phase
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,7 @@ class SchemaResult:
     next_step: str
 
 
+@recording.recorded("expand")
 async def expand(
     target: Target, revision: str = "head", *, legacy_owner: str | None = None, create: bool = False
 ) -> SchemaResult:
@@ -53,6 +54,7 @@ async def expand(
             for finding in await inquiry.require(_situation(database, before, revision, BatchOptions())):
                 if finding.code in schema_changes.RISKS:
                     log.warning("%s", finding.message)
+            await recording.begin(database, before)
         changes = await apply(database, planner)
         after = await database.read(lambda session: look(session, target.tables))
         if (missing := after.missing()) and changes and revision == "head":
@@ -60,12 +62,11 @@ async def expand(
                 f"{database.address} still lacks {', '.join(missing)}. If a view or an index has a name that "
                 "this needs, rename it and run again."
             )
+        if changes:
+            # The first expand has only now made the history.
+            await recording.begin(database, after)
         notices = list(_notices(before, database.address, legacy_owner, changed=bool(changes)))
-        advice = (
-            "Run `a2a-db` to reach head."
-            if after.missing_columns()
-            else advice_for(await current_phase(database, after))
-        )
+        advice = "Run `a2a-db` to reach head." if after.missing_columns() else await advise(database, after)
         return SchemaResult(database.address, after.stamps, changes, notices, advice)
 
 

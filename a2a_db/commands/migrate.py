@@ -5,6 +5,7 @@ import time
 from a2a_db.batch import runner
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
@@ -12,13 +13,14 @@ from a2a_db.jobs.migrate import Migrate
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions
 from a2a_db.phases import recorder
-from a2a_db.phases.advice import advice_for
+from a2a_db.phases.advice import advise
 from a2a_db.phases.enrolment import with_bookkeeping
 from a2a_db.phases.table import Event, Request
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
 
 
+@recording.recorded("migrate")
 async def migrate(target: Target, options: BatchOptions | None = None) -> RowsResult:
     """Fill `last_updated`, label rows, and repair those that 1.x cannot read. Safe beside 0.3."""
     options, started = options or BatchOptions(), time.monotonic()
@@ -27,11 +29,12 @@ async def migrate(target: Target, options: BatchOptions | None = None) -> RowsRe
         await inquiry.require(Situation(database, layout, Command.MIGRATE, options))
         if not options.dry_run:
             layout = await with_bookkeeping(database, layout)
+            await recording.begin(database, layout)
         run = await runner.run(database, layout, Migrate(options.encryption_keys, options.assume_timezone), options)
         if not options.dry_run:
             await recorder.record(database, layout.records, Request(Event.MIGRATE_ENDS))
         phase, tables = await current_phase(database, layout), by_table(layout, run)
-        advice = after_deciding(tables, "contract", advice_for(phase))
+        advice = after_deciding(tables, "contract", await advise(database, layout))
         return RowsResult(
             command="migrate",
             database=database.address,

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select, true
 
+from a2a_db.commands import recording
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.target import Target
@@ -106,6 +107,7 @@ async def show_originals(
         return shown
 
 
+@recording.recorded("originals restore")
 async def restore_originals(
     target: Target,
     task_ids: Sequence[str] = (),
@@ -117,6 +119,7 @@ async def restore_originals(
     """Put originals back. A row that has changed since is left alone, unless `force` is given."""
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)
+        await recording.begin(database, layout)
         result = Handled(0, "`a2a-db check` says whether 1.x can read the restored rows.")
         options = BatchOptions(encryption_keys=encryption_keys)
         restorer = await restore.Restorer.open(database, layout, options, force=force)
@@ -128,6 +131,7 @@ async def restore_originals(
         return result
 
 
+@recording.recorded("originals purge")
 async def purge_originals(
     target: Target,
     task_ids: Sequence[str] = (),
@@ -149,6 +153,7 @@ async def purge_originals(
             raise NotSafeError(
                 f"{only_copies:,} of these are quarantined rows, which exist nowhere else. Use --force to delete them."
             )
+        await recording.begin(database, layout)
         result = Handled(0, "`a2a-db originals list` shows what is left.")
         page = originals.of_agent(layout.records, c.id, c.task_id, c.config_id).where(chosen).order_by(c.id).limit(200)
         rows = await database.query(page) if ORIGINALS in layout.records.present else ()

@@ -13,6 +13,7 @@ from a2a_db.batch import runner, scans, scratch
 from a2a_db.batch.tally import Count
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
 from a2a_db.commands.results import RowsResult, by_table
 from a2a_db.db.connecting import connect
@@ -22,6 +23,7 @@ from a2a_db.names import Command, Kind
 from a2a_db.options import BatchOptions
 from a2a_db.owners import ownership, staging
 from a2a_db.owners.assign import AssignOwners, Everyone, FromMetadata, OwnerSource
+from a2a_db.phases.advice import ASSIGN_OWNERS, advise
 from a2a_db.phases.enrolment import with_bookkeeping
 from a2a_db.schema import inspection, plan
 from a2a_db.schema.apply import apply
@@ -67,12 +69,11 @@ async def count_owners(target: Target) -> Owners:
         ]
         owners.sort(key=lambda entry: (entry.owner is not None, -entry.tasks, entry.owner or ""))
         unowned = bool(owners) and owners[0].owner is None
-        advice = (
-            "`a2a-db owners assign` gives the unowned rows an owner." if unowned else "None: every row has an owner."
-        )
+        advice = ASSIGN_OWNERS if unowned else f"Every row has an owner. {await advise(database, layout)}"
         return Owners(database.address, owners, advice)
 
 
+@recording.recorded("owners assign")
 async def assign_owners(
     target: Target,
     options: BatchOptions | None = None,
@@ -99,6 +100,7 @@ async def assign_owners(
             changes = []
             if not options.dry_run:
                 layout = await with_bookkeeping(database, layout)
+                await recording.begin(database, layout)
                 if everyone is not None:
                     kinds = [Kind.TASKS] if layout.push_shared else layout.row_kinds
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
@@ -122,5 +124,5 @@ async def assign_owners(
                 schema_changes=changes,
                 notices=notices,
                 unknown_ids=unknown,
-                next_step="`a2a-db owners` shows what is still unowned.",
+                next_step="Run `a2a-db owners`, which shows what is still unowned.",
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from a2a_db.checks import inquiry
 from a2a_db.checks.situation import Situation
+from a2a_db.commands import recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
@@ -12,6 +13,7 @@ from a2a_db.formats.notes import Note
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import backward, live
+from a2a_db.phases.advice import BACK_TO_V03
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
 
@@ -21,6 +23,7 @@ class RollbackResult(RowsResult):
     readable_by_v03: bool
 
 
+@recording.recorded("rollback")
 async def rollback(
     target: Target, options: BatchOptions | None = None, gate: GateOptions | None = None, *, quarantine: bool = False
 ) -> RollbackResult:
@@ -30,6 +33,7 @@ async def rollback(
         layout = await inspection.load(database, expanded=True)
         situation = Situation(database, layout, Command.ROLLBACK, options, quarantine)
         await inquiry.require(situation)
+        await recording.begin(database, layout)
         async with live.enter(situation, gate or GateOptions()) as world:
             await (world.rehearse() if options.dry_run else backward.rollback(world))
         phase, run = await current_phase(database, layout), world.rows
@@ -38,9 +42,7 @@ async def rollback(
             t.problems[Note.ID_TAKEN].count for t in tables.values() if Note.ID_TAKEN in t.problems
         )
         verdict = f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
-        advice = after_deciding(
-            tables, "rollback", "Deploy 0.3 again. After that, `a2a-db downgrade` removes the rest."
-        )
+        advice = after_deciding(tables, "rollback", BACK_TO_V03)
         return RollbackResult(
             command="rollback",
             database=database.address,

@@ -1,12 +1,13 @@
 """`a2a-db status`"""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import case, func, select
 
 from a2a_db.checks import fleet, inquiry
-from a2a_db.checks.findings import Finding, blinded, worst_first
+from a2a_db.checks.findings import Finding, Level, blinded, worst_first
 from a2a_db.checks.rows import of_rows
 from a2a_db.checks.situation import Situation
 from a2a_db.db.connecting import connect
@@ -14,7 +15,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.target import Target
 from a2a_db.names import Kind, Phase
 from a2a_db.phases import census
-from a2a_db.phases.advice import advice_for
+from a2a_db.phases.advice import advise
 from a2a_db.phases.census import RowCounts
 from a2a_db.records import originals, state
 from a2a_db.records.instances import Instance
@@ -35,6 +36,8 @@ class JobProgress:
 @dataclass
 class Status:
     database: str
+    schema: str | None
+    tasks_table: str
     phase: Phase | None
     phase_since: datetime | None
     revisions: list[str]
@@ -48,34 +51,48 @@ class Status:
     findings: list[Finding]
     next_step: str
 
+    @property
+    def fleet(self) -> Counter[tuple[str, str]]:
+        """How many processes there are of each SDK version and write format."""
+        return Counter((i.sdk_version, i.write_format) for i in {i.process: i for i in self.instances}.values())
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(finding.level is not Level.INFO for finding in self.findings)
+
 
 async def status(target: Target) -> Status:
     """Where the database stands. Quick at any size, because large tables are sampled."""
     async with connect(target) as database:
-        layout = await inspection.load(database)
-        instances = await fleet.seen_instances(database, layout, layout.row_kinds)
-        phase, agent = await current_phase(database, layout), await state.recorded(database, layout.records)
-        findings = await inquiry.find(Situation(database, layout, None))
-        counts = {} if blinded(findings) else await census.take(database, layout)
-        if counts:
-            findings += of_rows(phase, census.totals(counts), findings)
-        return Status(
-            database=database.address,
-            phase=phase,
-            phase_since=agent.changed_at if agent and phase else None,
-            revisions=layout.stamps,
-            missing=layout.missing(),
-            guarded=Kind.TASKS in layout.tables and layout.tables[Kind.TASKS].guarded,
-            tables={layout.name(kind): count for kind, count in counts.items()},
-            instances=instances,
-            originals=await originals.count(database, layout.records),
-            quarantined=await originals.count(
-                database, layout.records, layout.records.tables.originals.c.replaced_by.is_(None)
-            ),
-            unfinished=await _unfinished(database, layout),
-            findings=worst_first(findings),
-            next_step=advice_for(phase),
-        )
+        return await describe(database, await inspection.load(database))
+
+
+async def describe(database: Database, layout: Layout) -> Status:
+    instances = await fleet.seen_instances(database, layout, layout.row_kinds)
+    phase, agent = await current_phase(database, layout), await state.recorded(database, layout.records)
+    findings = await inquiry.find(Situation(database, layout, None))
+    counts = {} if blinded(findings) else await census.take(database, layout)
+    if counts:
+        findings += of_rows(phase, census.totals(counts), findings)
+    return Status(
+        database=database.address,
+        schema=layout.schema,
+        tasks_table=layout.scope,
+        phase=phase,
+        phase_since=agent.changed_at if agent and phase else None,
+        revisions=layout.stamps,
+        missing=layout.missing(),
+        guarded=Kind.TASKS in layout.tables and layout.tables[Kind.TASKS].guarded,
+        tables={layout.name(kind): count for kind, count in counts.items()},
+        instances=instances,
+        originals=await originals.count(database, layout.records),
+        quarantined=await originals.count(
+            database, layout.records, layout.records.tables.originals.c.replaced_by.is_(None)
+        ),
+        unfinished=await _unfinished(database, layout),
+        findings=worst_first(findings),
+        next_step=await advise(database, layout),
+    )
 
 
 async def _unfinished(database: Database, layout: Layout) -> list[JobProgress]:

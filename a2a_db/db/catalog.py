@@ -36,6 +36,10 @@ class Catalog(ABC):
         """Describe the sessions that would block a change to `table`. None if the role may not see them."""
         return []
 
+    async def further_schemas(self, session: Session) -> list[str]:
+        """The schemas that may hold A2A's tables, and that `tables` passes over when it is given no schema."""
+        return []
+
     async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
         """The statement that would let this role see every row of `table`, if a policy keeps it from that."""
         return None

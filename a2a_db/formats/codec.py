@@ -28,7 +28,7 @@ def loads(text: bytes | str | None) -> Any:
     except RecursionError:
         raise Note.TOO_DEEP.error() from None
     except ValueError as error:
-        raise (error if hasattr(error, "kind") else Note.BAD_NUMBER.error()) from None
+        raise (error if hasattr(error, "note") else Note.BAD_NUMBER.error()) from None
     raise Note.BAD_TEXT.error()
 
 

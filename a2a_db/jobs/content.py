@@ -46,7 +46,7 @@ class ContentJob(Job[Change]):
                 outcome = Outcome(row.key, change, parsed.notes, None, _FORMAT_COUNTERS[parsed.format])
             except UnreadableRowError as error:
                 withheld = context.kind is Kind.TASKS and b"" in row.raw and context.backend.blanks_large_json
-                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE if withheld else Note(error.kind))
+                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE if withheld else Note(error.note))
             if outcome.change and _largest_write(outcome.change) > context.largest_row:
                 outcome = self.judge_unreadable(form, row, Note.TOO_LARGE)
             outcome.counters += _counters(row, outcome.change)

@@ -1,25 +1,54 @@
-"""The order of the journey."""
+"""What the operator should do next. The first command in each text is the one that takes the journey on."""
 
-from a2a_db.names import Phase
+from a2a_db.checks.fleet import seen_instances
+from a2a_db.db.database import Database
+from a2a_db.db.trouble import Trouble
+from a2a_db.names import Command, Phase
+from a2a_db.records import history
+from a2a_db.schema.layout import Layout
+from a2a_db.schema.phase import current_phase
 
-STEPS = ("expand", "migrate", "contract", "rollback", "downgrade")
+ASSIGN_OWNERS = (
+    "Give the unowned rows their owners with `a2a-db owners assign --from-csv FILE`. In place of the file, use "
+    "--from-metadata KEY, or --all NAME if one caller made them all."
+)
+BACK_TO_V03 = (
+    "To go back further, deploy 0.3 again, then run `a2a-db check downgrade`. "
+    "To go forward instead, run `a2a-db check contract` when no 0.3 instance is left."
+)
+_CHECK_CONTRACT = "When no 0.3 instance is left, run `a2a-db check contract`."
 
 _NEXT = {
-    None: ("expand", "Take a backup, then run `a2a-db` to expand the schema."),
-    Phase.EXPANDED: ("migrate", "Run `a2a-db migrate`, then deploy 1.x in compatibility mode."),
-    Phase.COMPAT: (
-        "contract",
-        "Deploy 1.x in compatibility mode. When no 0.3 instance is left, run `a2a-db check contract`.",
-    ),
-    Phase.CONTRACTING: ("contract", "Run `a2a-db contract` again to finish, or `a2a-db rollback` to go back."),
-    Phase.CONTRACTED: ("contract", "`a2a-db check` says whether the agent still needs a2a_db.conversions."),
-    Phase.ROLLING_BACK: ("rollback", "Run `a2a-db rollback` again to finish."),
+    None: (Command.EXPAND, "Take a backup, then run `a2a-db` to expand the schema."),
+    Phase.EXPANDED: (Command.MIGRATE, "Run `a2a-db migrate`."),
+    Phase.COMPAT: (Command.CONTRACT, f"Deploy 1.x with the rolling stores. {_CHECK_CONTRACT}"),
+    Phase.CONTRACTING: (Command.CONTRACT, "Run `a2a-db contract` again to finish, or `a2a-db rollback` to go back."),
+    Phase.CONTRACTED: (Command.CONTRACT, "Run `a2a-db check`, which reads every row and says what is left."),
+    Phase.ROLLING_BACK: (Command.ROLLBACK, "Run `a2a-db rollback` to finish going back."),
 }
 
 
-def next_command(phase: Phase | None) -> str:
+def next_command(phase: Phase | None) -> Command:
     return _NEXT[phase][0]
 
 
-def advice_for(phase: Phase | None) -> str:
+async def advise(database: Database, layout: Layout) -> str:
+    phase = await current_phase(database, layout)
+    try:
+        if phase in (Phase.EXPANDED, Phase.COMPAT) and await _has_rolled_back(database, layout):
+            return BACK_TO_V03
+        if phase is Phase.COMPAT and await seen_instances(database, layout, layout.row_kinds):
+            return f"1.x is running. {_CHECK_CONTRACT}"
+    except Exception as error:
+        # An init container asks as the agent, whose role may not read the history.
+        if database.trouble(error) is not Trouble.DENIED:
+            raise
     return _NEXT[phase][1]
+
+
+async def _has_rolled_back(database: Database, layout: Layout) -> bool:
+    """Whether the operator's last step was backwards. Running `migrate` or `contract` turns forward again."""
+    for run in await history.newest(database, layout.records, 50):
+        if run.command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK):
+            return run.command == Command.ROLLBACK and run.outcome in (history.Ending.DONE, history.Ending.ROWS_LEFT)
+    return False

@@ -46,7 +46,6 @@ def totals(counts: dict[Kind, RowCounts]) -> Totals:
         unowned=sum(count.unowned for count in counts.values()),
         v03=sum(count.v03 for count in counts.values()),
         v10=sum(count.v10 for count in counts.values()),
-        old_configs=counts[Kind.PUSH].v03 if Kind.PUSH in counts else 0,
         estimated=any(count.estimated for count in counts.values()),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.names import Kind, Phase
-from a2a_db.records.tables import FORMAT_VERSION, NAMES
+from a2a_db.records.tables import FORMAT_VERSION, HISTORY, NAMES
 from a2a_db.schema import inspection, plan
 from a2a_db.schema.apply import apply
 from a2a_db.schema.definitions import Additions
@@ -36,8 +36,8 @@ def forget_stale_phase(layout: Layout, ddl: Ddl, wanted: Additions) -> Iterator[
 
 
 async def with_bookkeeping(database: Database, layout: Layout) -> Layout:
-    """Enrol the agent if the SDK's tool did the expanding."""
-    if layout.scope in layout.records.enrolled and all(name in layout.records.present for name in NAMES):
+    """Enrol the agent if the SDK's tool did the expanding. A missing history is left for expand to add."""
+    if layout.scope in layout.records.enrolled and set(NAMES) - {HISTORY} <= layout.records.present.keys():
         return layout
     await apply(database, enrol)
     return await inspection.load(database)

@@ -38,16 +38,16 @@ async def read_phase(session: Session, records: Records) -> Phase | None:
 
 
 async def recorded(database: Database, records: Records) -> AgentState | None:
-    return next((agent for agent in await _agents(database, records) if agent.tasks_table == records.scope), None)
+    return next((agent for agent in await all_recorded(database, records) if agent.tasks_table == records.scope), None)
 
 
 async def sharers_on_v03(database: Database, records: Records) -> list[str]:
     """The agents that hold back a shared push config table: it moves on with the last of them."""
-    agents = await _agents(database, records) if records.push_sharers else []
+    agents = await all_recorded(database, records) if records.push_sharers else []
     return [a.tasks_table for a in agents if a.tasks_table in records.push_sharers and not a.phase.writes_v10]
 
 
-async def _agents(database: Database, records: Records) -> list[AgentState]:
+async def all_recorded(database: Database, records: Records) -> list[AgentState]:
     if STATE not in records.present:
         return []
     return await database.read(lambda session: read_all(session, records.tables.state))

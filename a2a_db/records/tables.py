@@ -1,4 +1,4 @@
-"""The definitions of our tables. Users' databases hold them, so a change needs a new FORMAT_VERSION."""
+"""The definitions of our tables. Users' databases hold them, so they never change: a new need gets a new table."""
 
 from functools import cache
 
@@ -12,7 +12,8 @@ STATE = "a2a_db_state"
 INSTANCES = "a2a_db_instances"
 RANGES = "a2a_db_ranges"
 ORIGINALS = "a2a_db_originals"
-NAMES = (STATE, INSTANCES, RANGES, ORIGINALS)
+HISTORY = "a2a_db_history"
+NAMES = (STATE, INSTANCES, RANGES, ORIGINALS, HISTORY)
 
 # What the agent's role needs for the rolling stores.
 AGENT_PRIVILEGES = {STATE: ("SELECT",), INSTANCES: ("SELECT", "INSERT", "UPDATE", "DELETE")}
@@ -73,12 +74,29 @@ class OwnTables:
             *(Column(column, binary) for column in ("status", "artifacts", "history", "metadata", "config_data")),
             Index(f"ix_{ORIGINALS}_task_digest", "task_digest"),
         )
+        self.history = self._table(
+            HISTORY,
+            Column("run_id", String(32), primary_key=True),
+            Column("tasks_table", name, nullable=False),
+            Column("command", String(32), nullable=False),
+            Column("options", binary, nullable=False),
+            Column("role", Text),
+            Column("os_user", String(255), nullable=False),
+            Column("host", String(255), nullable=False),
+            Column("pid", Integer, nullable=False),
+            Column("version", String(64), nullable=False),
+            Column("started_at", time, nullable=False),
+            # The last sign of life, and so in the end the time of the outcome.
+            Column("seen_at", time, nullable=False),
+            Column("outcome", String(16), nullable=False),
+            Column("result", binary),
+        )
 
     def _table(self, name: str, *items: Column | Index) -> Table:  # type: ignore[type-arg]
         return Table(name, self.metadata, *items, mysql_charset="utf8mb4", mysql_engine="InnoDB")
 
     def all(self) -> list[Table]:
-        return [self.state, self.instances, self.ranges, self.originals]
+        return [self.state, self.instances, self.ranges, self.originals, self.history]
 
 
 @cache

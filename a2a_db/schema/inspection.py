@@ -1,5 +1,7 @@
 """Looking at the real tables, and refusing those that are not the agent's."""
 
+from dataclasses import replace
+
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
@@ -50,8 +52,12 @@ async def _look(session: Session, names: Tables) -> Layout:
     records.present.update({name: named[name] for name in NAMES if name in named and named[name].schema == schema})
     if STATE in records.present:
         records.enrolled.update({a.tasks_table: a.push_table for a in await read_all(session, records.tables.state)})
+    if not names.names_push_table and records.enrolled.get(scope, push_table) != push_table:
+        return await _look(session, replace(names, push_configs=records.enrolled[scope]))
     layout = Layout(names, schema, tables, records)
     layout.foreign = {kind: table for kind, table in found.items() if kind not in tables}
+    # Seen from another schema, our table of originals has all the columns of a tasks table.
+    others = [table for table in others if table.name not in NAMES]
     layout.others = {kind: [t for t in others if SIGNATURES[kind] <= t.columns.keys()] for kind in PRIMARY_KEYS}
     if versions := named.get(VERSION_TABLE):
         records.present[VERSION_TABLE] = versions
@@ -63,7 +69,7 @@ def check_tables(layout: Layout, ddl: Ddl, *, create: bool = False) -> None:
     """Refuse tables that are not A2A's, that 0.3 cannot be using, or that were probably named by mistake."""
     for kind, option in OPTIONS.items():
         name, table = layout.name(kind), layout.tables.get(kind)
-        candidates = ", ".join(_shown(other, layout) for other in layout.others[kind])
+        candidates = ", ".join(layout.shown(other) for other in layout.others[kind])
         found = f" A2A tables of that kind: {candidates}." if candidates else ""
         if kind in layout.foreign:
             raise A2ADBError(
@@ -76,6 +82,10 @@ def check_tables(layout: Layout, ddl: Ddl, *, create: bool = False) -> None:
             )
         if table is not None:
             _check_columns(ddl, table, kind)
+    if candidates := ", ".join(table.name for table in layout.push_candidates):
+        raise A2ADBError(
+            f"Any of {candidates} could be the push config table of {layout.scope}. Name it with {OPTIONS[Kind.PUSH]}."
+        )
 
 
 def _check_columns(ddl: Ddl, table: TableInfo, kind: Kind) -> None:
@@ -94,10 +104,6 @@ def _check_columns(ddl: Ddl, table: TableInfo, kind: Kind) -> None:
                 f"{table.name}.{name} exists with the type {table.columns[name].type}, which 1.x cannot use. "
                 "Rename that column, and run this again."
             )
-
-
-def _shown(table: TableInfo, layout: Layout) -> str:
-    return table.name if table.schema == layout.schema else f"{table.schema}.{table.name}"
 
 
 async def load(database: Database, *, expanded: bool = False) -> Layout:

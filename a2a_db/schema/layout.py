@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from a2a_db.db.table_info import TableInfo
-from a2a_db.names import PRIMARY_KEYS, Kind, Tables
+from a2a_db.names import PRIMARY_KEYS, TASKS_TABLE, Kind, Tables
 from a2a_db.records.scope import Records
 from a2a_db.schema.definitions import AT_HEAD, OWNER_INDEXES
 
@@ -42,6 +42,16 @@ class Layout:
         """Whether the push config table may hold another agent's rows, counting agents with no record."""
         neighbours = (table for table in self.others[Kind.TASKS] if table.schema == self.schema)
         return bool(self.records.push_sharers) or any(table.name not in self.records.enrolled for table in neighbours)
+
+    @property
+    def push_candidates(self) -> list[TableInfo]:
+        """The push config tables that could be meant, if there are several and nothing says which is this agent's."""
+        paired = self.names.names_push_table or self.scope in self.records.enrolled or self.scope == TASKS_TABLE
+        others = [table for table in self.others[Kind.PUSH] if table.schema == self.schema]
+        return [self.tables[Kind.PUSH], *others] if others and Kind.PUSH in self.tables and not paired else []
+
+    def shown(self, table: TableInfo) -> str:
+        return table.name if table.schema == self.schema else f"{table.schema}.{table.name}"
 
     def missing_columns(self) -> list[str]:
         """What keeps 1.x from running. The SDK creates a missing push config table by itself."""

@@ -130,7 +130,7 @@ def forgotten_tables(layout: Layout, *, keep_originals: bool) -> list[TableInfo]
     """Our tables, if this is the last agent in them."""
     if not layout.records.enrolled.keys() <= {layout.scope}:
         return []
-    names = (own.RANGES, own.INSTANCES, *[own.ORIGINALS] * (not keep_originals), own.STATE)
+    names = (own.RANGES, own.INSTANCES, *[own.ORIGINALS] * (not keep_originals), own.HISTORY, own.STATE)
     return [layout.records.present[name] for name in names if name in layout.records.present]
 
 

@@ -119,4 +119,4 @@ def _named(error: Exception, subject: str, remedy: str) -> UnreadableRowError:
             error = Note.BAD_NUMBER.error()
         else:
             error = (Note.BAD_TEXT if isinstance(error, UnicodeError | SystemError) else Note.BAD_SHAPE).error()
-    return UnreadableRowError(error.kind, f"{subject}: {error}. {remedy}")
+    return UnreadableRowError(error.note, f"{subject}: {error}. {remedy}")

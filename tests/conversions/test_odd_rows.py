@@ -55,7 +55,7 @@ async def test_an_unreadable_row_is_named_and_fails_no_list(expanded, caplog):
         for store in (agent.tasks, with_functions.tasks):
             with pytest.raises(UnreadableRowError, match=repr(name)) as raised:
                 await store.get(name, ALICE)
-            assert raised.value.kind == note
+            assert raised.value.note == note
     for way in (agent, with_functions, agents.traced(expanded.engine())):
         caplog.clear()
         assert await way.listed(ALICE) == ["fine"]

@@ -66,7 +66,7 @@ def attempt(read, *arguments, **options):
     try:
         return read(*arguments, **options)
     except UnreadableRowError as error:
-        assert MEANINGS[Note(error.kind)] in str(error)
+        assert MEANINGS[Note(error.note)] in str(error)
         assert SECRET not in str(error)
         assert error.__cause__ is None
         assert error.__context__ is None or error.__suppress_context__

@@ -33,7 +33,7 @@ def test_what_v1_cannot_hold_is_named(name):
     texts, note = UNREADABLE[name]
     with pytest.raises(UnreadableRowError) as raised:
         parse(texts)
-    assert raised.value.kind == note
+    assert raised.value.note == note
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,14 @@ def set_column(database, task_id, name, value):
 
 
 def everything(database):
-    """Every row of every table."""
+    """Every row of every table but the history, which also notes runs that change nothing."""
     with database.session() as session:
         names = session.sql(TABLE_NAMES.get(database.engine_name, "SHOW TABLES"))
-        return {name: sorted(session.sql(f"SELECT * FROM {name}"), key=repr) for (name,) in names}
+        return {
+            name: sorted(session.sql(f"SELECT * FROM {name}"), key=repr)
+            for (name,) in names
+            if name != "a2a_db_history"
+        }
 
 
 def problems(result):

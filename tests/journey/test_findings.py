@@ -15,7 +15,7 @@ from tests.support.driver import SdkError
 async def both(target):
     """The findings of `check`, all of which `status` has too."""
     checked, shown = findings(await check(target)), findings(await api.status(target))
-    assert checked.keys() - {"import-unneeded"} == shown.keys() - {"import-unknown"}
+    assert checked.keys() - {"import-unneeded", "webhook-payloads"} == shown.keys() - {"import-unknown"}
     assert all(finding.remedy for finding in checked.values())
     return checked
 
@@ -45,7 +45,6 @@ async def test_the_import_is_needed_until_every_row_is_owned_and_converted(datab
     odd_rows.add_not_a_task(database, old.store(database.url))
     found = await both(target)
     assert "5 rows are unowned and 5 rows are in the 0.3 format" in found["import-needed"].message
-    assert "webhook-payloads" in found
 
     await contract(target)
     await api.assign_owners(target, everyone="alice")

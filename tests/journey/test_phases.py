@@ -3,7 +3,7 @@
 import pytest
 
 from a2a_db import api
-from a2a_db.phases.advice import STEPS
+from a2a_db.names import STEPS
 from tests.journey import odd_rows
 from tests.journey.steps import PUSH, check, contract, everything, expanded, findings, labels, migrate, rollback
 from tests.support import samples

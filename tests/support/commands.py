@@ -10,7 +10,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path.home() / ".cache" / "a2a-db"
 
 # The developer's own database and key must never reach a test, and imports are slow without bytecode.
-WITHHELD = ("DATABASE_URL", "A2A_DB_ENCRYPTION_KEY", "PYTHONDONTWRITEBYTECODE")
+WITHHELD = ("DATABASE_URL", "DATABASE_URL_FILE", "A2A_DB_ENCRYPTION_KEY", "PYTHONDONTWRITEBYTECODE")
 
 
 def child_environment(extra=None):

@@ -39,7 +39,7 @@ async def beside_v03(database: Database, layout: Layout) -> AsyncIterator[Findin
     for table in (layout.tables[kind] for kind in layout.row_kinds):
         [(count,)] = await database.query(select(func.count()).select_from(table.sql).where(labelled(table, v10=True)))
         early += count
-    for finding in v10_too_early(Phase.COMPAT, Totals(unowned=0, v03=0, v10=early, old_configs=0)):
+    for finding in v10_too_early(Phase.COMPAT, Totals(unowned=0, v03=0, v10=early)):
         yield finding
     seen = await seen_instances(database, layout, layout.row_kinds)
     for instance in seen:

@@ -71,6 +71,13 @@ class MySQLCatalog(Catalog):
                 found[name].grants.setdefault(grantee, set()).add(privilege)
         return schema, *sort_out(list(found.values()), names, fold=bool(fold))
 
+    async def further_schemas(self, session: Session) -> list[str]:
+        rows = await session.rows(
+            "SELECT DISTINCT table_schema FROM information_schema.columns"
+            f" WHERE column_name IN {TELLTALE_COLUMNS} AND table_schema <> DATABASE()"
+        )
+        return [name for (name,) in rows]
+
     def default_text(self, default: str | None) -> str | None:
         return default
 
