@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import libcst as cst
 
-from a2a_db.codemod.analysis.tree import code
+from a2a_db.codemod.analysis.nodes import code
 
 _TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 

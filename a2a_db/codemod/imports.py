@@ -8,8 +8,8 @@ from typing import Any
 import libcst as cst
 
 from a2a_db.codemod import sdk
+from a2a_db.codemod.analysis.nodes import code, comments, dotted, rebuild, text, walk
 from a2a_db.codemod.analysis.scopes import Scopes, imported_names, source_module
-from a2a_db.codemod.analysis.tree import code, comments, dotted, rebuild, text, walk
 
 _WIDTH = 88
 _HOLDERS = (cst.BaseCompoundStatement, cst.BaseSuite, cst.Else, cst.ExceptHandler, cst.Finally, cst.MatchCase)

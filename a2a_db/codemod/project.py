@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import errno
 import io
 import os
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 import tokenize
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -113,11 +115,16 @@ def _diff(name: str, before: str, after: str) -> str:
 
 def _replace(file: Path, content: bytes) -> None:
     """Whole or not at all, even if the disk fills or the process is killed."""
+    if not os.access(file, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     descriptor, temporary = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     try:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(content)
         shutil.copymode(file, temporary)
+        # Run as root, as in a container, it must not take the file from its owner. Windows has no such call.
+        with suppress(PermissionError, AttributeError):
+            os.chown(temporary, file.stat().st_uid, file.stat().st_gid)
         os.replace(temporary, file)
     finally:
         Path(temporary).unlink(missing_ok=True)

@@ -9,8 +9,9 @@ import libcst as cst
 
 from a2a_db.codemod import sdk
 from a2a_db.codemod.analysis.kinds import Kinds
+from a2a_db.codemod.analysis.nodes import N, children, code, dotted, rebuild, walk
 from a2a_db.codemod.analysis.scopes import Scopes, imported_names
-from a2a_db.codemod.analysis.tree import N, Tree, children, code, dotted, rebuild, walk
+from a2a_db.codemod.analysis.tree import Tree
 from a2a_db.codemod.arguments import expression, is_atom, operand
 from a2a_db.codemod.imports import Imports, lost_comments
 from a2a_db.codemod.results import Topic
@@ -166,8 +167,9 @@ class Rewrite:
 
     def result(self) -> cst.Module:
         module: cst.Module = self.convert(self.tree.module)
-        definitions = [cst.parse_statement(f"\n\n{source}\n") for source in self._definitions.values()]
-        used = _names_used([module, *definitions])
+        used = _names_used([module])
+        definitions = [cst.parse_statement(f"\n\n{text}\n") for name, text in self._definitions.items() if name in used]
+        used |= _names_used(definitions)
         module = self.imports.finish(module, self._blocks, used - set(self._definitions))
         if not definitions:
             return module

@@ -1,13 +1,12 @@
 """What an executor's calls publish."""
 
-from collections.abc import Iterator
 from enum import Enum
 
 import libcst as cst
 
 from a2a_db.codemod import sdk
 from a2a_db.codemod.analysis.kinds import Kinds, within
-from a2a_db.codemod.analysis.tree import children, is_name, none_test
+from a2a_db.codemod.analysis.nodes import children, is_name, none_test
 
 _PUBLISHERS = frozenset(sdk.OLD.classes["TaskUpdater"]) - {"__init__", "new_agent_message"}
 
@@ -25,15 +24,16 @@ class Event(Enum):
 class Events:
     def __init__(self, kinds: Kinds) -> None:
         self.kind, self.scopes = kinds.of, kinds.scopes
+        self._calls: dict[cst.CSTNode, list[cst.Call]] = {}
         self._within: dict[cst.CSTNode, frozenset[Event]] = {}
 
-    def calls(self, node: cst.CSTNode) -> Iterator[cst.Call]:
+    def calls(self, node: cst.CSTNode) -> list[cst.Call]:
         """The calls that a statement makes, in their order, without those of the functions that it defines."""
-        if type(node) not in (cst.FunctionDef, cst.ClassDef):
-            for child in children(node):
-                yield from self.calls(child)
-            if type(node) is cst.Call:
-                yield node
+        if node not in self._calls:
+            inner = () if type(node) in (cst.FunctionDef, cst.ClassDef) else children(node)
+            found = [call for child in inner if type(child) is not cst.Name for call in self.calls(child)]
+            self._calls[node] = [*found, node] if type(node) is cst.Call else found
+        return self._calls[node]
 
     def of(self, call: cst.Call) -> Event | None:
         """What a call publishes itself. A call of a function of this module does not count."""

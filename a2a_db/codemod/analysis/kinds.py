@@ -6,8 +6,8 @@ from typing import Any
 import libcst as cst
 
 from a2a_db.codemod import sdk
+from a2a_db.codemod.analysis.nodes import alternatives, dotted, is_name, text
 from a2a_db.codemod.analysis.scopes import Binding, Scopes
-from a2a_db.codemod.analysis.tree import alternatives, dotted, is_name, text
 
 ROOT = sdk.OLD.models["Part"]["root"]
 # The `kind` field of a part, and the field that only that class has.

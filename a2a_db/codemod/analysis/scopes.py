@@ -8,7 +8,8 @@ from typing import Any
 import libcst as cst
 
 from a2a_db.codemod import sdk
-from a2a_db.codemod.analysis.tree import Tree, dotted, is_name
+from a2a_db.codemod.analysis.nodes import dotted, is_name
+from a2a_db.codemod.analysis.tree import Tree
 
 # What has a scope of its own. A definition's decorators and bases are outside it.
 _EXPRESSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp, cst.Lambda)

@@ -6,7 +6,7 @@ from a2a_db.codemod import sdk
 from a2a_db.codemod.arguments import bind, named, with_arguments
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Outcome, Rewrite
-from a2a_db.codemod.rules import enums, fields, models
+from a2a_db.codemod.rules import containers, enums, models
 
 # Helpers whose successor has another name, and takes other arguments.
 _SUCCESSORS = {
@@ -44,7 +44,7 @@ def helper(rw: Rewrite, call: cst.Call) -> Outcome:
         return f"[part for part in {rw.operand(args['parts'].value)} if {holds}]"
     if name == "get_data_parts":
         holds = f"part.HasField({rw.string('data')})"
-        return f"[{fields.as_json(rw, 'part.data')} for part in {rw.operand(args['parts'].value)} if {holds}]"
+        return f"[{containers.as_json(rw, 'part.data')} for part in {rw.operand(args['parts'].value)} if {holds}]"
     if name == "are_modalities_compatible":
         return with_arguments(call, [rw.descend(arg) for arg in call.args], rw.define(name, _MODALITIES, "typing.Any"))
     return None

@@ -5,7 +5,7 @@ from functools import partial
 import libcst as cst
 
 from a2a_db.codemod import sdk
-from a2a_db.codemod.analysis.tree import code, is_name, text
+from a2a_db.codemod.analysis.nodes import code, is_name, text
 from a2a_db.codemod.arguments import bind, named, with_arguments
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Outcome, Rewrite

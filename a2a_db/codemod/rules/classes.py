@@ -3,7 +3,7 @@
 import libcst as cst
 
 from a2a_db.codemod import sdk
-from a2a_db.codemod.analysis.tree import dotted, is_name, walk
+from a2a_db.codemod.analysis.nodes import dotted, is_name, walk
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Rewrite
 

@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from a2a_db.codemod.analysis.tree import keyword
+from a2a_db.codemod.analysis.nodes import keyword
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Rewrite
 

@@ -6,7 +6,7 @@ import libcst as cst
 
 from a2a_db.codemod import sdk
 from a2a_db.codemod.analysis.kinds import element, within
-from a2a_db.codemod.analysis.tree import code, dotted, is_name, walk
+from a2a_db.codemod.analysis.nodes import code, dotted, is_name, walk
 from a2a_db.codemod.arguments import bind, expression, named, with_arguments
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Outcome, Rewrite

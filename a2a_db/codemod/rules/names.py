@@ -3,8 +3,8 @@
 import libcst as cst
 
 from a2a_db.codemod import sdk
+from a2a_db.codemod.analysis.nodes import alternatives, code, keyword, text
 from a2a_db.codemod.analysis.scopes import imported_names
-from a2a_db.codemod.analysis.tree import alternatives, code, keyword, text
 from a2a_db.codemod.imports import is_sdk
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Outcome, Rewrite

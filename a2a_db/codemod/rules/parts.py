@@ -6,7 +6,7 @@ import libcst as cst
 
 from a2a_db.codemod import sdk
 from a2a_db.codemod.analysis.kinds import FILE_CLASSES, PART_CLASSES, ROOT, probe, within
-from a2a_db.codemod.analysis.tree import alternatives, dotted, is_name, text
+from a2a_db.codemod.analysis.nodes import alternatives, dotted, is_name, text
 from a2a_db.codemod.arguments import bind, in_place_of, named, with_arguments
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Outcome, Rewrite

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import libcst as cst
 
-from a2a_db.codemod.analysis.tree import children, dotted, walk
+from a2a_db.codemod.analysis.nodes import children, dotted, walk
 from a2a_db.codemod.arguments import outdented
 from a2a_db.codemod.rewrite import Rewrite
 

@@ -9,7 +9,7 @@ from functools import partial
 import libcst as cst
 
 from a2a_db.codemod.analysis.events import Event, Events
-from a2a_db.codemod.analysis.tree import dotted, is_name, keyword, walk
+from a2a_db.codemod.analysis.nodes import dotted, is_name, keyword, walk
 from a2a_db.codemod.results import Topic
 from a2a_db.codemod.rewrite import Rewrite
 
