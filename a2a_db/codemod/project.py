@@ -15,8 +15,9 @@ from functools import partial
 from pathlib import Path
 
 from a2a_db.codemod import pins
+from a2a_db.codemod.lines import moved_lines
 from a2a_db.codemod.results import Change, Codemod, Place, Topic
-from a2a_db.codemod.source import convert, moved_lines
+from a2a_db.codemod.source import convert
 from a2a_db.errors import UsageError
 
 _NOT_SOURCE = frozenset({"node_modules", "site-packages", "__pycache__"})

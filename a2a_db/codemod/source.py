@@ -1,14 +1,13 @@
 """One module's source in, its source for 1.x out."""
 
 import ast
-import difflib
 import re
 import warnings
 from dataclasses import dataclass
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
 
+from a2a_db.codemod.lines import line_numbers
 from a2a_db.codemod.results import Place, Topic
 from a2a_db.codemod.rewrite import Rewrite
 from a2a_db.codemod.rules import PLANNERS, RULES
@@ -65,25 +64,6 @@ def _left(source: str, file: str, line: int, why: str) -> Converted:
 def _places(rewrite: Rewrite, source: str, file: str) -> list[Place]:
     if not rewrite.reports:
         return []
-    tree, lines = rewrite.tree, source.split("\n")
-    positions = MetadataWrapper(tree.module, unsafe_skip_copy=True).resolve(PositionProvider)
-    places = set()
-    for node, topic, reason in rewrite.reports:
-        # What is inside a quoted annotation has no position of its own.
-        line = next(positions[child].start.line for child, _ in tree.climb(node) if child in positions)
-        if not _IGNORE.search("".join(lines[line - 1 : line])):
-            places.add(Place.at(file, line, topic, reason))
-    return sorted(places)
-
-
-def moved_lines(before: str, after: str) -> dict[int, int]:
-    """For each line of the original, the line of the result that is most like it."""
-    old, new = before.split("\n"), after.split("\n")
-    lines = {}
-    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        for at in range(start, end):
-            candidates = new[new_start:new_end] if tag == "replace" else []
-            closest = difflib.get_close_matches(old[at], candidates, n=1, cutoff=0)
-            offset = candidates.index(closest[0]) if closest else (at - start) * (tag == "equal")
-            lines[at + 1] = new_start + offset + 1
-    return lines
+    lines, numbers = source.split("\n"), line_numbers(rewrite.tree, [node for node, _, _ in rewrite.reports])
+    places = {Place.at(file, numbers[node], topic, reason) for node, topic, reason in rewrite.reports}
+    return sorted(place for place in places if not _IGNORE.search("".join(lines[place.line - 1 : place.line])))
