@@ -39,7 +39,10 @@ def codemod(paths: tuple[str, ...], write: bool) -> None:
 
 def _convert(paths: tuple[str, ...], *, write: bool) -> Codemod:
     if not (find_spec("libcst") and find_spec("packaging")):
-        raise UsageError("The codemod needs the extra `codemod`. In a2a-db's folder, run: pip install '.[codemod]'")
+        raise UsageError(
+            "The codemod needs the extra `codemod`. In a2a-db's folder, install it again as you did before, with "
+            "`uv tool install '.[codemod]'` or `pip install '.[codemod]'`."
+        )
     from a2a_db.codemod.project import codemod
 
     return codemod(paths, write=write)

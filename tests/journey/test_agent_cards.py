@@ -35,7 +35,7 @@ def login(app):
     ("settings", "path", "access"),
     [
         ({}, "", {}),
-        ({"versions": ["1.0"], "compat": False}, "/", {}),
+        ({"versions": ["1.0", "0.3"], "compat": False}, "/", {}),
         ({"transports": ["HTTP+JSON"]}, "", {}),
         ({"transports": ["HTTP+JSON"], "path": "/api/", "compat": False}, "", {}),
         ({"path": "/a2a/rpc"}, "", {}),
@@ -61,6 +61,11 @@ async def test_an_agent_under_a_base_is_not_taken_for_the_one_at_the_root(serve)
     stub = Route("/", lambda request: JSONResponse({"error": {"code": -32601}}), methods=["POST"])
     address = await serve(Starlette(routes=[Mount("/shop", new_agent()), stub]))
     assert await codes(f"{address}/shop") == []
+
+
+async def test_a_card_that_03_clients_cannot_read_is_a_warning(serve):
+    [finding] = await agents.ask([await serve(new_agent(versions=["1.0"]))], api.AgentAccess())
+    assert (finding.level, finding.code) == ("warning", "card-unreadable")
 
 
 async def test_an_agent_that_cannot_be_asked_is_named_and_stops_nothing(serve):

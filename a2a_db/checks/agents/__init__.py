@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import httpx
 
-from a2a_db.checks.agents.card import find_card
+from a2a_db.checks.agents.card import find_card, unreadable_by_v03
 from a2a_db.checks.agents.connection import Address, NoAnswerError, addresses, client_for, parse, shown_as
 from a2a_db.checks.agents.questions import speaks_v10
 from a2a_db.checks.findings import Finding, Level
@@ -49,7 +49,7 @@ async def ask(urls: Sequence[str], access: AgentAccess) -> list[Finding]:
             message = f"{address.shown} offers neither JSON-RPC nor REST, so only its card shows that it runs 1.x."
             return [Finding(Level.WARNING, UNTESTED, message, "Make sure of its release in another way.")]
         if is_new:
-            return []
+            return unreadable_by_v03(address, card, Level.WARNING) if card else []
         sign = "serves a 0.3 agent card" if is_new is None else "does not understand a 1.0 request, so it runs 0.3"
         return [Finding(Level.BLOCKER, OLD_CARD, f"{address.shown} {sign}.", "Finish the deploy of 1.x.")]
 

@@ -6,9 +6,11 @@ from typing import Any
 import httpx
 
 from a2a_db.checks.agents.connection import Address
+from a2a_db.checks.findings import Finding, Level
 
 CARD_PATH, OLD_CARD_PATH = "/.well-known/agent-card.json", "/.well-known/agent.json"
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
+OFFER_V03 = 'List each of its `supported_interfaces` with protocol_version="0.3.0".'
 
 # What a 0.3 client requires of a card, and of each skill.
 _CARD_FIELDS = {
@@ -95,6 +97,13 @@ class Card:
         if isinstance(schemes, dict) and any("type" not in each for each in _objects(list(schemes.values()))):
             missing.append("a security scheme's type")
         return list(dict.fromkeys(missing))
+
+
+def unreadable_by_v03(address: Address, card: Card, level: Level) -> list[Finding]:
+    if not (missing := card.lacks_for_v03()):
+        return []
+    message = f"A 0.3 client cannot read the card of {address.shown}, which lacks {', '.join(missing)}."
+    return [Finding(level, "card-unreadable", message, OFFER_V03)]
 
 
 async def card_at(address: Address, path: str) -> Card | None:

@@ -1,23 +1,18 @@
 """The new instance's card. A client keeps the card that it read, and the load balancer picks who answers it."""
 
-from a2a_db.checks.agents.card import CARD_PATH, OLD_CARD_PATH, Card, card_at
+from a2a_db.checks.agents.card import CARD_PATH, OFFER_V03, OLD_CARD_PATH, Card, card_at, unreadable_by_v03
 from a2a_db.checks.agents.connection import Address, NoAnswerError
 from a2a_db.checks.findings import Finding, Level
-
-_OFFER_V03 = 'List each of its `supported_interfaces` with protocol_version="0.3.0".'
 
 
 async def examine(address: Address, card: Card | None, old: list[Card], *, v03_may_be_live: bool) -> list[Finding]:
     if card is None:
         remedy = "Add create_agent_card_routes(card) to its routes, or give --card-path."
         return [Finding(Level.BLOCKER, "card-unreadable", f"{address.shown} serves no agent card.", remedy)]
-    findings = []
-    if missing := card.lacks_for_v03():
-        message = f"A 0.3 client cannot read the card of {address.shown}, which lacks {', '.join(missing)}."
-        findings.append(Finding(Level.BLOCKER, "card-unreadable", message, _OFFER_V03))
+    findings = unreadable_by_v03(address, card, Level.BLOCKER)
     if card.offers_v10 and v03_may_be_live:
         message = f"The card of {address.shown} offers 1.0, which a client would then also send to 0.3 instances."
-        findings.append(Finding(Level.BLOCKER, "card-offers-1.0", message, f"{_OFFER_V03} Add 1.0 after `contract`."))
+        findings.append(Finding(Level.BLOCKER, "card-offers-1.0", message, f"{OFFER_V03} Add 1.0 after `contract`."))
     if old:
         findings += _against_old(address, card, old)
     return findings + await _paths(address, card)
