@@ -44,7 +44,7 @@ class Change:
     diff: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Codemod:
     written: bool
     # Python files that were found, whether or not they mention a2a.
