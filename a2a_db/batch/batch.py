@@ -77,9 +77,10 @@ class Batch(Generic[ChangeT]):
         backend, kind = self.database.backend, chosen.checkpoint.kind
         context = Context(backend, self.layout, kind, query, self._now, self.writer.largest_row)
         outcomes = await self.job.decide(context, chosen.rows) if chosen.rows else []
+        checkpoint = replace(chosen.checkpoint, work=chosen.checkpoint.work + self.job.work(chosen.rows, outcomes))
         pending: list[Key] = []
         while True:
-            after = replace(self.held, checkpoint=self._advanced(chosen.checkpoint, outcomes, pending))
+            after = replace(self.held, checkpoint=self._advanced(checkpoint, outcomes, pending))
             changes = [(outcome.key, outcome.change) for outcome in outcomes if outcome.change is not None]
             if not (changes and isinstance(self.ledger, TableLedger)):
                 self.pacer.finished(chosen, 0.0)

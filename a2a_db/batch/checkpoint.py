@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from a2a_db.batch.rows import Key
-from a2a_db.batch.tally import Tally
+from a2a_db.batch.tally import Tally, Work
 from a2a_db.db.order import Origin, Position, Span
 from a2a_db.names import Kind
 
@@ -25,6 +25,7 @@ class Checkpoint:
     transactions: list[int] = field(default_factory=list)
     changed: Tally = field(default_factory=Tally)
     unchanged: Tally = field(default_factory=Tally)
+    work: Work = field(default_factory=Work)
 
     @property
     def at_end(self) -> bool:

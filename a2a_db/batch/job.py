@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import ColumnElement, Executable, select, true
 
 from a2a_db.batch.rows import Key, Row
-from a2a_db.batch.tally import Count
+from a2a_db.batch.tally import Count, Work
 from a2a_db.db.backend import Backend
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.writes import Expect, Write
@@ -89,6 +89,10 @@ class Job(ABC, Generic[ChangeT]):
     @abstractmethod
     async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[ChangeT]]:
         """One outcome for each row, in order."""
+
+    def work(self, rows: Sequence[Row], outcomes: Sequence[Outcome[ChangeT]]) -> Work:
+        """For a job that is run to foretell a step's cost."""
+        return Work()
 
     @abstractmethod
     def writes(self, context: Context, changes: Sequence[tuple[Key, ChangeT]]) -> Writes:

@@ -1,13 +1,14 @@
 """Running a job until every row that existed when the run began has been looked at since."""
 
 import logging
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import select
 
 from a2a_db.batch.job import Job
-from a2a_db.batch.tally import Count, Tally
+from a2a_db.batch.tally import Count, Tally, Work
 from a2a_db.batch.walk import Seen, Walk
 from a2a_db.db.database import Database
 from a2a_db.errors import PhaseChangedError
@@ -26,6 +27,9 @@ class Run:
     resumed: bool = False
     # Rows without a label that were inserted during the run, and that it came across.
     unlabelled_arrivals: int = 0
+    # Of its last walk: how long that took, and what the job foretold.
+    seconds: float = 0.0
+    work: dict[Kind, Work] = field(default_factory=dict)
 
     def total(self, counter: Count | str) -> int:
         return sum(tally.counts.get(counter, 0) for tally in self.tallies.values())
@@ -39,7 +43,7 @@ async def run(database: Database, layout: Layout, job: Job[Any], options: BatchO
     [(began,)] = await database.query(select(database.backend.now()))
     result: Run | None = None
     while True:
-        walk = Walk(database, layout, job, options)
+        walk, started = Walk(database, layout, job, options), time.monotonic()
         if (seen := await walk.take(began)) is None:
             phase = await database.read(lambda session: state.read_phase(session, layout.records))
             if phase not in job.phases:
@@ -51,6 +55,7 @@ async def run(database: Database, layout: Layout, job: Job[Any], options: BatchO
             _add_later_walk(result, seen, dry_run=options.dry_run)
         result.unlabelled_arrivals += seen.unlabelled_arrivals
         if seen.is_complete:
+            result.seconds, result.work = time.monotonic() - started, seen.work
             return result
         cause = "An earlier run was under way" if walk.is_resumed else "The table was changed under this run"
         log.info("%s, so %s looks at every row once more.", cause, job.name)

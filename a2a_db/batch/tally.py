@@ -1,6 +1,6 @@
 """What a job found and did in one table."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import Enum
 
 from a2a_db.formats.notes import Note
@@ -67,6 +67,23 @@ class Tally:
         total.add(self)
         total.add(other)
         return total
+
+
+@dataclass(frozen=True)
+class Work:
+    """How much a step would write. The sizes are those of the content as text."""
+
+    rows: int = 0
+    # How large those rows are now, and the content and originals that would be sent.
+    row_bytes: int = 0
+    sent_bytes: int = 0
+    # The originals alone.
+    saved_bytes: int = 0
+    # About what the new versions of the rows and the originals take where the server compresses them.
+    compressed_bytes: int = 0
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 def _add(groups: dict[str, Rows], kind: str, rows: Rows, limit: int) -> None:

@@ -14,7 +14,7 @@ from a2a_db.batch.checkpoint import Checkpoint, Range
 from a2a_db.batch.job import Job
 from a2a_db.batch.ledger import Ledger, MemoryLedger
 from a2a_db.batch.source import MAX_PENDING, Source
-from a2a_db.batch.tally import Count, Tally
+from a2a_db.batch.tally import Count, Tally, Work
 from a2a_db.batch.walks import Walks
 from a2a_db.batch.worker import OutgrownError
 from a2a_db.db.database import Database
@@ -32,6 +32,7 @@ class Seen:
 
     changed: dict[Kind, Tally] = field(default_factory=dict)
     unchanged: dict[Kind, Tally] = field(default_factory=dict)
+    work: dict[Kind, Work] = field(default_factory=dict)
     # Whether it looked at every row that existed when the run began, and did so since then.
     is_complete: bool = False
     # How many more rows without a label it met than there were when it was planned.
@@ -41,6 +42,7 @@ class Seen:
         for checkpoint in (item.checkpoint for item in ranges):
             self.changed.setdefault(checkpoint.kind, Tally()).add(checkpoint.changed)
             self.unchanged.setdefault(checkpoint.kind, Tally()).add(checkpoint.unchanged)
+            self.work[checkpoint.kind] = self.work.get(checkpoint.kind, Work()) + checkpoint.work
 
     def tally(self, kind: Kind) -> Tally:
         return self.changed.get(kind, Tally()) + self.unchanged.get(kind, Tally())

@@ -12,6 +12,7 @@ from a2a_db.names import STEPS
 from a2a_db.options import BatchOptions, GateOptions
 
 if TYPE_CHECKING:
+    from a2a_db.checks.costs import Cost
     from a2a_db.commands.check import Check
 
 
@@ -51,9 +52,27 @@ def check(step: str | None, quiet_period: float, agents: list[str], old_agents: 
         running.run(partial(check, step=step, options=batch_options, gate=gate), _show)
 
 
+def _in_words(cost: Cost) -> str:
+    from rich.filesize import decimal
+
+    span = next(
+        f"{cost.seconds / size:.0f} {unit}"
+        for size, unit in ((3600, "hours"), (60, "minutes"), (1, "s"))
+        if cost.seconds >= 3 * size or size == 1
+    )
+    sizes = [
+        f"{decimal(size)} of {what}"
+        for size, what in ((cost.log_bytes, "log"), (cost.disk_bytes, "extra disk"))
+        if size
+    ]
+    return f"{cost.rows_to_write:,} rows to write: about {', '.join([span, *sizes])}."
+
+
 def _show(result: Check) -> None:
     output.line(f"Checked {result.database}. Phase: {result.phase.value if result.phase else 'not expanded'}.")
     output.tallies(result.tables, "to convert")
+    if result.cost:
+        output.line(_in_words(result.cost), label="cost")
     output.findings(result.findings)
     verdict = {0: "is safe.", 3: "is not safe yet.", 4: "is safe, except for the rows marked `decide`."}[
         result.exit_code

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from a2a_db.batch.runner import Run
 from a2a_db.batch.tally import Rows, Tally
-from a2a_db.checks import agents, fleet, inquiry, losses, neighbours, survey
+from a2a_db.checks import agents, costs, fleet, inquiry, losses, neighbours, survey
 from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
 from a2a_db.checks.rows import IMPORT_UNNEEDED, Totals, of_rows
 from a2a_db.checks.situation import Situation
@@ -35,6 +35,8 @@ class Check:
     # By table name: what the conversion would do.
     tables: dict[str, Tally]
     next_step: str
+    # Of `migrate`, `contract` or `rollback`.
+    cost: costs.Cost | None = None
 
     @property
     def exit_code(self) -> int:
@@ -60,7 +62,7 @@ async def check(
             if backwards:
                 rows = await survey.for_v03(database, layout, options, rollback=command is Command.ROLLBACK)
             else:
-                rows = await survey.for_v10(database, layout, options)
+                rows = await survey.for_v10(database, layout, options, migrate=command is Command.MIGRATE)
             findings += await inquiry.read_in_full(situation)
             findings += of_rows(phase, _totals(rows), findings, command if named else None)
             if command is Command.DOWNGRADE:
@@ -76,7 +78,9 @@ async def check(
             advice = after_deciding(tables, "contract", await _what_is_left(database, layout, findings, rows))
         else:
             advice = after_deciding(tables, "rollback" if backwards else "contract", _go_ahead(command, findings))
-        return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice)
+        writes_rows = command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK) and not finished
+        cost = await costs.of_step(database, rows) if writes_rows and not blinded(findings) else None
+        return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice, cost)
 
 
 def _totals(rows: Run) -> Totals:

@@ -7,6 +7,7 @@ from typing import Any, cast
 from a2a_db.db.attachments import Attachments
 from a2a_db.db.backend import Backend
 from a2a_db.db.database import Database
+from a2a_db.db.digests import Digests
 from a2a_db.db.order import Order
 from a2a_db.db.replication import Replication
 from a2a_db.db.table_info import TableInfo
@@ -32,6 +33,10 @@ async def open_writer(database: Database, protections: dict[str, Protection]) ->
     writer: Writer = _module(database.backend, "writer").WRITER(database.backend, protections)
     await database.read(writer.prepare)
     return writer
+
+
+def digests_of(backend: Backend) -> Digests:
+    return cast(Digests, _module(backend, "digests").DIGESTS)
 
 
 def replication_of(backend: Backend) -> Replication:

@@ -120,6 +120,10 @@ class Order:
         async for part in self.parts(database, database.backend.scan_rows):
             await in_a_transaction(part)
 
+    async def written_from_now(self, database: Database) -> Condition | None:
+        """A condition for the rows that are written from now on, and perhaps a few more, if the engine has one."""
+        return None
+
     def unmoved(self, origin: Origin) -> Condition:
         """The rows that a walk reads in their places. `find_moved` finds the others."""
         return true()

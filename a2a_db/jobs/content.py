@@ -109,11 +109,11 @@ async def _complete_quarantined(context: Context, outcomes: Sequence[Outcome[Cha
 
 
 def _largest_write(change: Change) -> int:
-    size = _size(change.content or ())
-    return max(size, _size(change.original.content)) if change.original else size
+    size = size_of(change.content or ())
+    return max(size, size_of(change.original.content)) if change.original else size
 
 
-def _size(raw: Raw) -> int:
+def size_of(raw: Raw) -> int:
     return sum(map(len, filter(None, raw)))
 
 

@@ -3,8 +3,9 @@
 1.x reads a row with no label as 0.3, and needs `last_updated` only for lists, which hold no unowned task.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from a2a_db.batch.job import Outcome
 from a2a_db.batch.rows import Row
@@ -24,9 +25,8 @@ class Migrate(ContentJob):
 
     def judge(self, form: RowFormat, row: Row, parsed: Parsed, saved: Sequence[Original]) -> Change | None:
         if not parsed.notes & REPAIRS:
-            is_misdated = not (ownership.is_unowned(row.owner) or same_time(row.last_updated, parsed.last_updated))
-            needs_write = is_misdated or Note.WRONG_LABEL in parsed.notes
-            return relabel(row, parsed.format, parsed.last_updated) if needs_write else None
+            needed = needs_relabelling(row, parsed.notes, parsed.last_updated)
+            return relabel(row, parsed.format, parsed.last_updated) if needed else None
         if parsed.format == V10:
             return self.rewrite(form, row, parsed, parsed.v10, V10, exact=False)
         # A mixed row goes to 0.3, which every instance can read.
@@ -34,6 +34,11 @@ class Migrate(ContentJob):
 
     def judge_unreadable(self, form: RowFormat, row: Row, reason: Note) -> Outcome[Change]:
         return self.set_aside(row, reason, label_for_unreadable(form, row) if row.label == V10 else row.label)
+
+
+def needs_relabelling(row: Row, notes: Collection[Note], last_updated: datetime | None) -> bool:
+    is_misdated = not (ownership.is_unowned(row.owner) or same_time(row.last_updated, last_updated))
+    return is_misdated or Note.WRONG_LABEL in notes
 
 
 def label_for_unreadable(form: RowFormat, row: Row) -> str:

@@ -1,25 +1,25 @@
 """Seeing which rows of one format were written between two looks, with nothing added to the database."""
 
-import tempfile
-from array import array
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import timezone
-from typing import IO, Any
+from typing import Any
 
-from sqlalchemy import func, null, select
+from sqlalchemy import null, select
 
+from a2a_db.batch import scratch
+from a2a_db.batch.differences import Differences
+from a2a_db.batch.rows import Key
 from a2a_db.batch.tally import Rows
 from a2a_db.db.database import Database
-from a2a_db.db.order import Condition, Order
 from a2a_db.formats import timestamps
 from a2a_db.formats.timestamps import same_time
 from a2a_db.jobs.columns import labelled
-from a2a_db.names import CONTENT, PRIMARY_KEYS, Kind
+from a2a_db.names import PRIMARY_KEYS, Kind
 from a2a_db.schema.layout import Layout
 
-_ROWS_PER_QUERY = 5000
+_KEYS_PER_QUERY = 1000
 _SHOWN = 3
 
 
@@ -38,55 +38,41 @@ def written_by_v03(label: str | None, last_updated: Any, timestamp: Any) -> bool
 
 
 class Watch:
-    """Keeps a hash of each row in a temporary file, range by range, so that memory stays flat."""
-
-    def __init__(self, database: Database, layout: Layout, kinds: Sequence[Kind], v10: bool, file: IO[bytes]) -> None:
-        self._database, self._layout, self._kinds, self._v10, self._file = database, layout, kinds, v10, file
-        # For each range: where its hashes are in the file, and how many.
-        self._seen: dict[tuple[Kind, Condition], tuple[int, int]] = {}
+    def __init__(self, database: Database, tables: Sequence[Differences], v10: bool) -> None:
+        self._database, self._tables, self._v10 = database, tables, v10
 
     async def look(self) -> Writes:
         """What was written since the last look. The first look finds nothing."""
-        writes, first = Writes(), not self._seen
-        if first:
-            for kind in self._kinds:
-                ranges = Order(self._layout.tables[kind], PRIMARY_KEYS[kind]).parts(self._database, _ROWS_PER_QUERY)
-                self._seen.update({(kind, bounds): (0, 0) async for bounds in ranges})
-        for (kind, bounds), (offset, count) in self._seen.items():
-            rows = await self._database.query(self._statement(kind, bounds))
-            hashes, before = array("q", (hash(row[2:]) for row in rows)), array("q")
-            self._file.seek(offset)
-            before.frombytes(self._file.read(count * before.itemsize))
-            if hashes != before:
-                self._seen[kind, bounds] = (self._file.seek(0, 2), len(hashes))
-                self._file.write(hashes.tobytes())
-                known = set(before)
-                for row in () if first else (row for row in rows if hash(row[2:]) not in known):
-                    found = writes.by_v03 if not self._v10 and written_by_v03(*row[:3]) else writes.by_v1
-                    found.count += 1
-                    found.ids += [row[3]][: _SHOWN - len(found.ids)]
+        writes = Writes()
+        for table in self._tables:
+            keys = await table.changed_keys()
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                await self._tell_writers(table, keys[start : start + _KEYS_PER_QUERY], writes)
         return writes
 
-    def _statement(self, kind: Kind, bounds: Condition) -> Any:
-        # The label and `last_updated` stay out of the hash, because our own runs change them.
-        backend, table = self._database.backend, self._layout.tables[kind]
-        c = table.sql.c
-        if kind is Kind.TASKS:
-            sizes = (func.coalesce(backend.json_fingerprint(c[name]), 0) for name in CONTENT[kind])
-            columns = [
-                c.last_updated,
-                backend.json_field(c.status, "timestamp"),
-                c.id,
-                backend.json_field(c.status, "state"),
-                *sizes,
-            ]
-        else:
-            columns = [null().label("last_updated"), null().label("stamp"), *c[PRIMARY_KEYS[kind]], c.config_data]
-        return select(c.protocol_version, *columns).where(bounds, labelled(table, v10=self._v10))
+    async def _tell_writers(self, table: Differences, keys: Sequence[Key], writes: Writes) -> None:
+        backend, c, names = self._database.backend, table.table.sql.c, PRIMARY_KEYS[table.kind]
+        last_updated, timestamp = (
+            (c.last_updated, backend.json_field(c.status, "timestamp"))
+            if table.kind is Kind.TASKS
+            else (null(), null())
+        )
+        statement = select(*c[names], c.protocol_version, last_updated.label("last_updated"), timestamp.label("stamp"))
+        these, changed = backend.among(c[names[0]], [key[0] for key in keys]), set(keys)
+        for row in await self._database.query(statement.where(these, table.wanted)):
+            if (key := row[: len(names)]) in changed:
+                is_old = not self._v10 and written_by_v03(row.protocol_version, row.last_updated, row.stamp)
+                found = writes.by_v03 if is_old else writes.by_v1
+                found.count += 1
+                found.ids += [key[0]][: _SHOWN - len(found.ids)]
 
 
 @asynccontextmanager
 async def watching(database: Database, layout: Layout, kinds: Sequence[Kind], *, v10: bool) -> AsyncIterator[Watch]:
     """A watch on the rows that are labelled 1.0, or on those that are not."""
-    with tempfile.TemporaryFile() as file:
-        yield Watch(database, layout, kinds, v10, file)
+    with ExitStack() as files:
+        tables = [
+            Differences(database, kind, table, labelled(table, v10=v10), files.enter_context(scratch.file()))
+            for kind, table in ((kind, layout.tables[kind]) for kind in kinds)
+        ]
+        yield Watch(database, tables, v10)

@@ -15,7 +15,15 @@ from tests.support.servers import ENGINES, SERVERS
 
 SECTIONS = ("conversions", "stores", "startup", "expand", "locks", "bulk", "scale", "shapes", "csv")
 # The harness offers TLS, which a stock PostgreSQL does not.
-SETTINGS = {"postgresql": {"settings": {"ssl": "off"}}}
+SETTINGS = {"postgresql": {"ssl": "off"}}
+CACHE = {"postgresql": "shared_buffers", "mysql": "innodb-buffer-pool-size", "mariadb": "innodb-buffer-pool-size"}
+
+
+def server_for(engine, cache):
+    if engine not in CACHE:
+        return SERVERS[engine](durable=True)
+    size = {CACHE[engine]: f"{cache}MB" if engine == "postgresql" else cache * 2**20} if cache else {}
+    return SERVERS[engine](durable=True, settings=SETTINGS.get(engine, {}) | size)
 
 
 def beside_the_sdk(results):
@@ -28,9 +36,10 @@ def beside_the_sdk(results):
 @click.command()
 @click.option("--engine", "engines", multiple=True, type=click.Choice(ENGINES), default=ENGINES)
 @click.option("--only", "sections", multiple=True, type=click.Choice(SECTIONS), default=SECTIONS)
-@click.option("--rows", default=100_000, help="Rows for `bulk`.")
+@click.option("--rows", default=500_000, help="Rows for `bulk`.")
 @click.option("--scale-rows", default=1_000_000, help="Rows for `expand` and `scale`, and lines for `csv`.")
-def main(engines, sections, rows, scale_rows):
+@click.option("--cache", type=int, metavar="MB", help="The size of the server's cache, in place of the stock 128.")
+def main(engines, sections, rows, scale_rows, cache):
     for folder in ("a2a_db", "conversions", "alembic"):
         compileall.compile_dir(CHECKOUT / folder, quiet=1)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, a2a-sdk {sdk.STOCK}")
@@ -42,13 +51,13 @@ def main(engines, sections, rows, scale_rows):
             "startup": lambda database: schema_changes.startup(database, old),
             "expand": lambda database: schema_changes.expand(database, old, scale_rows),
             "locks": lambda database: schema_changes.lock_risk(database.server, old),
-            "bulk": lambda database: bulk.every_command(database, old, stock, rows),
-            "scale": lambda database: bulk.at_scale(database, old, scale_rows),
+            "bulk": lambda database: bulk.every_command(database.server, old, stock, rows),
+            "scale": lambda database: bulk.at_scale(database.server, old, scale_rows),
             "shapes": lambda database: bulk.other_shapes(database.server, old),
             "csv": lambda database: bulk.from_csv(database, old, scale_rows),
         }
         for engine in engines if set(sections) & set(on_a_database) else ():
-            with SERVERS[engine](durable=True, **SETTINGS.get(engine, {})) as server:
+            with server_for(engine, cache) as server:
                 for section in (name for name in on_a_database if name in sections):
                     with server.database() as database:
                         print_table(f"{section} on {engine}", on_a_database[section](database))

@@ -1,16 +1,21 @@
-"""The commands that work through rows: whole commands, two workers, and no quiet period."""
+"""The commands that work through rows, whole and with their gates on, beside one UPDATE of the same table."""
 
-import base64
 import random
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from tests.benchmarks.measure import settle, timed
-from tests.support import samples, sdk
+from a2a_db.phases.writers import SWITCH_TIME
+from tests.benchmarks import tables
+from tests.benchmarks.measure import cpu_seconds, settle, timed
+from tests.support import sdk
 from tests.support.commands import CHECKOUT, run
 
-UNGATED = ("--yes", "--quiet-period", 0)
+QUIET = 0.1
+GATED, UNGATED = ("--yes", "--quiet-period", QUIET), ("--yes", "--quiet-period", 0)
+# The seconds for which a command with gates only sleeps, which are left out.
+SLEEPS = {"contract": 2 * QUIET + SWITCH_TIME, "rollback": QUIET + SWITCH_TIME, "check": QUIET}
 LOOP_ROWS = 500
 REWRITE = {
     "postgresql": "CAST(replace(CAST({0} AS text), '\"kind\"', '\"Kind\"') AS json)",
@@ -18,32 +23,61 @@ REWRITE = {
 }
 
 
-def _row(name, rows, seconds, baseline=None, **more):
-    rate = rows / seconds
-    ratio = {"times the SDK loop": f"{rate / baseline:.0f}"} if baseline else {}
-    return {"what": name, "seconds": f"{seconds:.1f}", "rows/s": f"{rate:,.0f}", **ratio, **more}
+@dataclass
+class Spent:
+    seconds: float
+    cpu: float
+    logged: int
+    growth: int
+    read: int
+    megabytes: float = 0
+
+    def __add__(self, other):
+        return Spent(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def row(self, name, rows, update=None, **more):
+        cells = {"what": name, "seconds": f"{self.seconds:.1f}", "rows/s": f"{rows / self.seconds:,.0f}"}
+        cells |= {"CPU s": f"{self.cpu:.1f}", "log MB": self.logged // 10**6, "growth MB": self.growth // 10**6}
+        cells |= {"read MB": self.read // 10**6, "process MB": f"{self.megabytes:.0f}" if self.megabytes else ""}
+        if update:
+            cells["times the UPDATE"] = f"{self.seconds / update.seconds:.2f}"
+            cells["its log times"] = f"{self.logged / update.logged:.2f}" if update.logged else ""
+        return cells | more
 
 
-def _command(database, rows, baseline, *args):
+def _measure(database, act):
+    """`act` returns its seconds, and the size of its largest process."""
+
+    def counters():
+        return cpu_seconds(database), tables.logged(database), tables.stored(database), tables.read_into_cache(database)
+
     settle(database)
-    logged, stored = _logged(database), _stored(database)
-    result = timed(database, *args)
-    written = {"log B/row": (_logged(database) - logged) // rows, "growth B/row": (_stored(database) - stored) // rows}
-    name = " ".join(str(word) for word in args if word not in UNGATED)
-    return _row(name, rows, result.seconds, baseline, MB=f"{result.megabytes:.0f}", **written)
+    before = counters()
+    seconds, megabytes = act()
+    return Spent(seconds, *(after - start for start, after in zip(before, counters(), strict=True)), megabytes)
 
 
-def _logged(database):
-    """Bytes of WAL or binary log so far."""
-    if database.engine_name == "postgresql":
-        return int(database.sql("SELECT pg_current_wal_lsn() - '0/0'")[0][0])
-    return sum(row[1] for row in database.sql("SHOW BINARY LOGS")) if database.engine_name == "mysql" else 0
+def _command(database, *args):
+    def act():
+        result = timed(database, *args)
+        return result.seconds - (SLEEPS[args[0]] if QUIET in args else 0), result.megabytes
+
+    return _measure(database, act)
 
 
-def _stored(database):
-    if database.engine_name == "postgresql":
-        return database.sql("SELECT pg_database_size(current_database())")[0][0]
-    return sum(path.stat().st_size for path in database.server.folder.rglob("*") if database.name in str(path))
+def _one_update(server, old, shape, rows):
+    """It only rewrites the rows, in a table of its own."""
+    rewrite = REWRITE.get(server.engine_name, REWRITE["mysql"])
+    columns = ", ".join(f"{name} = {rewrite.format(name)}" for name in ("status", "artifacts", "history"))
+
+    def act():
+        started = time.perf_counter()
+        database.sql(f"UPDATE tasks SET {columns}, protocol_version = 'x', last_updated = '2025-07-02 18:43:53'")
+        return time.perf_counter() - started, 0
+
+    with server.database() as database:
+        tables.fill(database, old, shape, rows)
+        return _measure(database, act)
 
 
 def _sdk_loop_rate(database, ids):
@@ -51,97 +85,73 @@ def _sdk_loop_rate(database, ids):
     return len(ids) / float(run(sdk.sdk_python(sdk.STOCK), script, database.url, input=" ".join(ids)).check().stdout)
 
 
-def _expanded(database, old, rows, **options):
-    ids = samples.fill(database, rows, old=old, **options)
-    database.cli().check()
-    settle(database)
-    return ids
+def _estimate(database, step):
+    cost = database.cli("check", step, "--quiet-period", 0, "--json").check().json["cost"]
+    return {"estimate": f"{cost['seconds']:.1f} s, {cost['log_bytes'] // 10**6} MB, {cost['disk_bytes'] // 10**6} MB"}
 
 
-def every_command(database, old, stock, rows):
-    ids = _expanded(database, old, rows)
-    baseline = _sdk_loop_rate(database, random.sample(ids, min(LOOP_ROWS, rows)))
-    yield {"what": f"SDK loop, on {rows:,} rows of {_stored(database) // rows:,} B", "rows/s": f"{baseline:,.0f}"}
-    yield {"what": "status", "seconds": f"{timed(database, 'status').seconds:.1f}"}
-    yield _command(database, rows, baseline, "check")
-    yield _command(database, rows, baseline, "contract", *UNGATED)
-    yield _command(database, rows, baseline, "rollback", *UNGATED)
-    database.sql("UPDATE tasks SET protocol_version = NULL, last_updated = NULL")
-    yield _command(database, rows, baseline, "migrate")
-    yield _command(database, rows, baseline, "owners", "assign", "--all", "svc")
-    yield _command(database, rows, baseline, "owners")
-
-    for command, compat in (("contract", False), ("rollback", True)):
-        settle(database)
-        live = stock.store(database.url, compat=compat, user="svc")
-        with live.traffic(pause=0.005, existing=random.sample(ids, min(2000, rows)), configs=False) as traffic:
-            result = timed(database, command, *UNGATED)
-        live.close()
-        waits = {
-            "worst wait s": f"{traffic.worst_wait:.3f}",
-            "failed": f"{len(traffic.failures)} of {traffic.requests}",
+def every_command(server, old, stock, rows):
+    update = _one_update(server, old, None, rows)
+    yield update.row("one UPDATE that only rewrites", rows)
+    with server.database() as database:
+        ids = tables.fill(database, old, None, rows)
+        yield {"what": "the SDK's loop", "rows/s": f"{_sdk_loop_rate(database, ids[:LOOP_ROWS]):,.0f}"}
+        yield _command(database, "contract", *UNGATED).row("contract, with no gates", rows, update)
+    with server.database() as database:
+        ids = tables.fill(database, old, None, rows)
+        yield {
+            "what": f"status, on {tables.stored(database) // 10**6:,} MB",
+            "seconds": f"{timed(database, 'status').seconds:.1f}",
         }
-        yield _row(f"{command}, with a live client", rows, result.seconds, baseline, **waits)
+        yield _command(database, "check", "contract", *GATED[1:]).row("check contract", rows, update)
+        migrate, estimate = _command(database, "migrate"), _estimate(database, "contract")
+        yield migrate.row("migrate", rows, update)
+        contract = _command(database, "contract", *GATED)
+        yield contract.row("contract", rows, update, **estimate)
+        yield (migrate + contract).row("migrate and contract", rows, update) | {"process MB": ""}
+        estimate = _estimate(database, "rollback")
+        yield _command(database, "rollback", *GATED).row("rollback", rows, update, **estimate)
+        yield _command(database, "owners", "assign", "--all", "svc").row("owners assign --all", rows, update)
+        yield _command(database, "owners").row("owners", rows, update)
+        for command, compat in (("contract", False), ("rollback", True)):
+            live = stock.store(database.url, compat=compat, user="svc")
+            with live.traffic(pause=0.005, existing=random.sample(ids, min(2000, rows)), configs=False) as traffic:
+                spent = _command(database, command, *UNGATED)
+            live.close()
+            waits = {
+                "worst wait s": f"{traffic.worst_wait:.3f}",
+                "failed": f"{len(traffic.failures)} of {traffic.requests}",
+            }
+            yield spent.row(f"{command}, with a live client", rows, update, **waits)
 
-    settle(database)
-    rewrite = REWRITE.get(database.engine_name, REWRITE["mysql"])
-    columns = ", ".join(f"{name} = {rewrite.format(name)}" for name in ("status", "artifacts", "history"))
-    started = time.perf_counter()
-    database.sql(f"UPDATE tasks SET {columns}, protocol_version = 'x', last_updated = NULL")
-    yield _row("one UPDATE that only rewrites", rows, time.perf_counter() - started, baseline)
+
+def at_scale(server, old, rows):
+    for size in (rows // 10, rows):
+        with server.database() as database:
+            tables.fill(database, old, None, size)
+            yield _command(database, "contract", *GATED).row(f"contract, {size:,} rows", size)
 
 
-def at_scale(database, old, rows):
-    _expanded(database, old, rows)
-    yield {"what": f"status, on {rows:,} rows", "seconds": f"{timed(database, 'status').seconds:.1f}"}
-    yield _command(database, rows, None, "contract", *UNGATED)
+def other_shapes(server, old):
+    for shape, (_, rows) in tables.SHAPES.items():
+        update = _one_update(server, old, shape, rows)
+        with server.database() as database:
+            ids = tables.fill(database, old, shape, rows)
+            loop, estimate = (
+                _sdk_loop_rate(database, ids[: max(1, min(rows // 16, 100))]),
+                _estimate(database, "contract"),
+            )
+            spent = _command(database, "contract", *GATED)
+            against_loop = {"times the SDK's loop": f"{rows / spent.seconds / loop:.1f}"}
+            yield spent.row(f"contract, {rows:,} of {shape}", rows, update, **against_loop, **estimate)
 
 
 def from_csv(database, old, lines):
-    ids = _expanded(database, old, lines // 20, messages=1)
+    ids = tables.fill(database, old, None, lines // 20)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "owners.csv")
         with path.open("w") as file:
             file.write("task_id,owner\n")
             file.writelines(f"{ids[n] if n < len(ids) else f'unknown-{n}'},user{n % 5000}\n" for n in range(lines))
-        result = timed(database, "owners", "assign", "--from-csv", path)
-    yield _row(f"{lines:,} lines, {len(ids):,} of them known", lines, result.seconds, MB=f"{result.megabytes:.0f}")
-
-
-def _with_part(part):
-    task = samples.task(messages=1)
-    task["history"][0]["parts"].append({**part, "metadata": None})
-    return task
-
-
-def _file(size):
-    content = base64.b64encode(random.Random(size).randbytes(size * 3 // 4)).decode()
-    return _with_part({"kind": "file", "file": {"bytes": content, "mimeType": None, "name": None}})
-
-
-def _deep(levels):
-    return {"level": levels, "left": _deep(levels - 1), "items": [1, 2.5, "x"]} if levels else {}
-
-
-def other_shapes(server, old):
-    shapes = {
-        "100 messages": (samples.task(messages=100), 2048),
-        "data 25 deep": (_with_part({"kind": "data", "data": _deep(25)}), 32768),
-        "file of 200 kB": (_file(200_000), 512),
-        "file of 10 MB": (_file(10_000_000), 8),
-    }
-    for name, (task, rows) in shapes.items():
-        with server.database() as database:
-            store = old.store(database.url).initialize()
-            store.save(task | {"id": "t"})
-            store.close()
-            for doubling in range(rows.bit_length() - 1):
-                key = f"id || '{doubling:x}'" if server.engine_name == "sqlite" else f"CONCAT(id, '{doubling:x}')"
-                rest = "context_id, kind, status, artifacts, history, metadata"
-                database.sql(f"INSERT INTO tasks (id, {rest}) SELECT {key}, {rest} FROM tasks")
-            database.cli().check()
-            some = [
-                task_id for (task_id,) in database.sql(f"SELECT id FROM tasks LIMIT {max(1, min(rows // 16, 100))}")
-            ]
-            baseline = _sdk_loop_rate(database, some)
-            yield _command(database, rows, baseline, "contract", *UNGATED) | {"what": f"contract, {rows:,} of {name}"}
+        spent = _command(database, "owners", "assign", "--from-csv", path)
+    yield spent.row(f"{lines:,} lines, {len(ids):,} of them known", lines)

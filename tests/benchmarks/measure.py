@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -40,16 +41,33 @@ def _peak_kilobytes(pid):
         return 0
 
 
+def cpu_seconds(database):
+    """Those used so far by this process, its finished children, and the server."""
+    own = sum(os.times()[:4])
+    return own if database.engine_name == "sqlite" else own + _tree_seconds(database.server._daemon._process.pid)
+
+
+def _tree_seconds(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as stat, open(f"/proc/{pid}/task/{pid}/children") as children:
+            ticks = sum(map(int, stat.read().rpartition(")")[2].split()[11:15]))
+            return ticks / os.sysconf("SC_CLK_TCK") + sum(map(_tree_seconds, children.read().split()))
+    except OSError:
+        return 0
+
+
 def settle(database):
     """Keeps one step's clean-up and write-back out of the next one's time."""
     if database.engine_name == "postgresql":
         database.sql("VACUUM ANALYZE")
         database.sql("CHECKPOINT")
+    elif database.engine_name != "sqlite":
+        database.sql("ANALYZE TABLE tasks")
     os.sync()
 
 
 def print_table(title, rows):
-    rows = list(rows)
+    rows = [print(row, file=sys.stderr) or row for row in rows]
     if not rows:
         return
     headings = list(dict.fromkeys(heading for row in rows for heading in row))

@@ -51,7 +51,9 @@ def travel(case, server, old, stock):
             if refusal := _take(step, case, database):
                 return refusal
             if step == "contract":
-                _verify_contracted(database, stock, tasks, config)
+                assert (labels(database), labels(database, PUSH)) == ({"1.0": len(tasks)}, {"1.0": 1})
+                if all(variation.suits_the_sdk for variation in case):
+                    _verify_contracted(database, stock, tasks, config)
         assert (_content(database), [database.sql(each.kept) for each in case if each.kept]) == went_in
         store = old.store(database.url)
         assert store.get_configs(tasks[0]["id"]) == [config]
@@ -86,7 +88,6 @@ def _content(database):
 
 
 def _verify_contracted(database, stock, tasks, config):
-    assert (labels(database), labels(database, PUSH)) == ({"1.0": len(tasks)}, {"1.0": 1})
     store = stock.store(database.url, user="alice")
     listed = {task["id"]: task for task in store.list(pageSize=100, includeArtifacts=True)["tasks"]}
     assert listed.keys() == {task["id"] for task in tasks}

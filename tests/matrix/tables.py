@@ -39,7 +39,7 @@ TABLES = [
         kept="SELECT task FROM notes ORDER BY task",
     ),
     table("jsonb content", POSTGRESQL, retyped("jsonb")),
-    table("text content", POSTGRESQL, retyped("text"), refusal="text"),
+    table("text content", POSTGRESQL, retyped("text"), suits_the_sdk=False),
     table("uuid ids", POSTGRESQL, "ALTER TABLE tasks ALTER id TYPE uuid USING CAST(id AS uuid)", refusal="uuid"),
     table("text ids", POSTGRESQL, "ALTER TABLE tasks ALTER id TYPE text"),
     table("an ICU collation", POSTGRESQL, 'ALTER TABLE tasks ALTER id TYPE varchar(36) COLLATE "und-x-icu"'),

@@ -21,6 +21,8 @@ class Variation:
     refusal: str | None = None
     # A query whose answer the journey must leave as it is.
     kept: str | None = None
+    # Whether the SDK's stock model can read such a table.
+    suits_the_sdk: bool = True
     # For a server of its own: its settings, and its class if that is not the engine's usual one.
     server_settings: dict = field(default_factory=dict)
     server_class: type | None = None

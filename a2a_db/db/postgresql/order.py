@@ -19,8 +19,9 @@ from a2a_db.db.table_info import TableInfo
 _TID_RANGE_SCANS = 140000
 # A position is its block times this, plus its place in the block.
 _BLOCK = 2**16
-# The blocks that one statement may read, and the pieces in which the plan counts a table.
-_MOST_BLOCKS = 16384
+# The blocks that one statement of a scan reads, those of a span, and the pieces in which the plan counts a table.
+_MOST_BLOCKS = 4096
+_BLOCKS_PER_SPAN = 16384
 _PIECES = 512
 
 _FILES = """
@@ -95,7 +96,7 @@ class BlockOrder(Order):
         enough, spans = min(rows_per_span(counts.total(), row_bytes), 100_000), list[Span]()
         for block, rows in sorted(counts.items()):
             after, last = block * _BLOCK, (block + size) * _BLOCK
-            if spans and spans[-1].rows < enough and last - int(spans[-1].after or 0) <= _MOST_BLOCKS * _BLOCK:
+            if spans and spans[-1].rows < enough and last - int(spans[-1].after or 0) <= _BLOCKS_PER_SPAN * _BLOCK:
                 spans[-1].last, spans[-1].rows = last, spans[-1].rows + rows
             else:
                 spans.append(Span(after, last, rows))
@@ -110,6 +111,11 @@ class BlockOrder(Order):
                 await visit(session, self.between(start * _BLOCK, (start + stride) * _BLOCK))
 
         await database.read(in_one_snapshot, snapshot=True)
+
+    async def written_from_now(self, database: Database) -> Condition:
+        return _written_since(
+            Origin(transaction=await database.read(lambda session: session.value(_OLDEST_TRANSACTION)))
+        )
 
     def unmoved(self, origin: Origin) -> Condition:
         return not_(_written_since(origin))
