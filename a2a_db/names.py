@@ -6,7 +6,6 @@ from enum import Enum
 TASKS_TABLE = "tasks"
 PUSH_TABLE = "push_notification_configs"
 VERSION_TABLE = "a2a_alembic_version"
-HEAD = "b5e3d1c8a2f7"
 
 PLACEHOLDER_OWNER = "legacy_v03_no_user_info"
 MAX_OWNER_LENGTH = 255

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from a2a_db.names import HEAD
+from a2a_db.declarations import head
 from tests.support import samples
 from tests.support.commands import CHECKOUT, run
 from tests.support.servers.binaries import find
@@ -104,7 +104,7 @@ def test_the_main_job_from_an_install(database, old, repository, wheel, tmp_path
     assert "Next:" in installed("a2a-db")
 
     uv("pip", "install", "--python", scripts / "python", f"a2a-db[sdk] @ {url}", cwd=tmp_path)
-    assert installed("a2adb", "current", "--check") == f"{HEAD} (head)\n"
+    assert installed("a2adb", "current", "--check") == f"{head()} (head)\n"
     assert OURS in installed("python", "-m", "a2a_db", "--help")
     installed("python", "-c", AGENT, database.url, task_id)
     installed("python", "-c", "import a2a_db.conversions", cwd=repository)

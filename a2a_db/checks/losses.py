@@ -9,13 +9,13 @@ from a2a_db.batch.runner import Run
 from a2a_db.checks import fleet
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.db.database import Database
+from a2a_db.declarations import Additions
 from a2a_db.formats import V10
 from a2a_db.jobs.columns import labelled
 from a2a_db.jobs.rows import MIXED
 from a2a_db.names import Kind
 from a2a_db.owners import ownership
 from a2a_db.records.instances import EXPIRY
-from a2a_db.schema.definitions import Additions
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
 

@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.situation import Situation
 from a2a_db.db.registry import ddl_for
-from a2a_db.names import HEAD, Kind, Phase
+from a2a_db.declarations import head
+from a2a_db.names import Kind, Phase
 from a2a_db.records import state
 from a2a_db.records.tables import AGENT_PRIVILEGES
 from a2a_db.schema import plan
@@ -16,8 +17,8 @@ async def stamp_and_columns(situation: Situation) -> AsyncIterator[Finding]:
     database, layout = situation.database, situation.layout
     ddl = ddl_for(database.backend)
     if not layout.expanded:
-        if layout.stamps == [HEAD] and Kind.TASKS in layout.tables and not layout.records.enrolled:
-            message = f"The stamp says {HEAD}, but the schema lacks {', '.join(layout.missing_columns())}."
+        if layout.stamps == [head()] and Kind.TASKS in layout.tables and not layout.records.enrolled:
+            message = f"The stamp says {head()}, but the schema lacks {', '.join(layout.missing_columns())}."
             yield Finding(Level.WARNING, "false-stamp", message, "Run `a2a-db`.")
         return
     for index in layout.missing_indexes():

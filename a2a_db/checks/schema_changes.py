@@ -8,7 +8,7 @@ from a2a_db.checks.situation import Situation
 from a2a_db.db.registry import ddl_for, server_for
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
-from a2a_db.names import Command
+from a2a_db.names import Command, Kind
 from a2a_db.records.tables import NAMES
 from a2a_db.schema import change, plan
 from a2a_db.schema.definitions import AT_HEAD
@@ -25,7 +25,8 @@ def intended(situation: Situation) -> change.Change:
     if situation.command is Command.EXPAND:
         return change.of_expand(layout, revisions)
     if situation.command is Command.DOWNGRADE:
-        own_tables = plan.forgotten_tables(layout, keep_originals=False) if revisions.owner_indexes else []
+        to_base = revisions.columns.get(Kind.TASKS, {}).keys() == AT_HEAD.columns[Kind.TASKS].keys()
+        own_tables = plan.forgotten_tables(layout, keep_originals=False) if to_base else []
         return change.of_downgrade(layout, change.unshared(layout, revisions), own_tables)
     return change.Change()
 

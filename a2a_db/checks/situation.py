@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from a2a_db.checks.findings import Level
 from a2a_db.db.database import Database
+from a2a_db.declarations import Additions
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions
-from a2a_db.schema.definitions import Additions
 from a2a_db.schema.layout import Layout
 
 

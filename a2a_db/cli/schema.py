@@ -9,7 +9,6 @@ import click
 
 from a2a_db.cli import flags, output, progress, running
 from a2a_db.errors import NotSafeError, UnreachableError
-from a2a_db.names import HEAD
 from a2a_db.options import BatchOptions
 
 if TYPE_CHECKING:
@@ -112,7 +111,9 @@ def _show_changes(result: SchemaResult) -> None:
 
 
 def _stamp(revision: str) -> str:
-    return f"{revision} (head)" if revision == HEAD else revision
+    from a2a_db.declarations import head
+
+    return f"{revision} (head)" if revision == head() else revision
 
 
 @click.command()
@@ -151,6 +152,6 @@ def _show_current(result: Current) -> None:
         output.line(f"the schema lacks {', '.join(result.missing)}.", label="Whatever the stamp says,", err=True)
     elif not result.revisions:
         output.line(f"No revision is stamped in {result.database}.", err=True)
-    elif HEAD not in result.revisions:
-        output.line(f"The newest revision that this a2a-db knows is {HEAD}.", err=True)
+    elif result.head not in result.revisions:
+        output.line(f"The newest revision that this a2a-db knows is {result.head}.", err=True)
     output.next_step(result.next_step, err=True)

@@ -8,10 +8,12 @@ from a2a_db.checks import agents, costs, fleet, inquiry, losses, neighbours, sur
 from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
 from a2a_db.checks.rows import IMPORT_UNNEEDED, Totals, of_rows
 from a2a_db.checks.situation import Situation
+from a2a_db.commands.downgrade import unwanted
 from a2a_db.commands.results import after_deciding, by_table, undecided
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.target import Target
+from a2a_db.declarations import BASE
 from a2a_db.errors import UsageError
 from a2a_db.formats import V03, V10
 from a2a_db.formats.notes import Note
@@ -100,10 +102,6 @@ def _mislabelled(tally: Tally) -> int:
 
 
 async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[Finding]:
-    # These load Alembic, which no other check needs.
-    from a2a_db.commands.downgrade import unwanted
-    from a2a_db.schema.revisions import BASE
-
     return await losses.of_downgrade(database, layout, unwanted(layout, BASE), rows, force=False)
 
 

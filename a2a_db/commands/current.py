@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
+from a2a_db.declarations import head
 from a2a_db.errors import UnreachableError
-from a2a_db.names import HEAD, Kind
+from a2a_db.names import Kind
 from a2a_db.phases.advice import advise
 from a2a_db.schema.inspection import look
 
@@ -56,4 +57,4 @@ async def _look(target: Target) -> Current:
             misnamed, missing = True, [*missing, f"a record of the push config table that belongs to {layout.scope}"]
         ready = usable and not layout.missing_columns() and not layout.missing_indexes() and not misnamed
         advice = "Run `a2a-db`." if missing else await advise(database, layout)
-        return Current(database.address, layout.stamps, HEAD, bool(ready), missing, advice)
+        return Current(database.address, layout.stamps, head(), bool(ready), missing, advice)

@@ -14,12 +14,13 @@ from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.db.target import Target
+from a2a_db.declarations import BASE, Additions, between, head
 from a2a_db.errors import A2ADBError, UsageError
-from a2a_db.names import HEAD, Command
+from a2a_db.names import Command
 from a2a_db.options import BatchOptions
 from a2a_db.records import originals
 from a2a_db.records.tables import ORIGINALS
-from a2a_db.schema import change, definitions, inspection, plan, revisions, script
+from a2a_db.schema import change, inspection, plan, revisions, script
 from a2a_db.schema.apply import Planner, apply
 from a2a_db.schema.layout import Layout
 
@@ -39,9 +40,7 @@ async def downgrade(
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
         if change.has_expanded_neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
-        advice = (
-            "None: the schema is that of 0.3." if goal == revisions.BASE else "`a2a-db downgrade` removes the rest."
-        )
+        advice = "None: the schema is that of 0.3." if goal == BASE else "`a2a-db downgrade` removes the rest."
         return SchemaResult(database.address, after.stamps, changes, notices, f"{advice} `a2a-db` expands it again.")
 
 
@@ -61,7 +60,7 @@ async def downgrade_script(
 
         return planner
 
-    return await script.write(target, revision, planner_for, unseen=HEAD)
+    return await script.write(target, revision, planner_for, unseen=head())
 
 
 async def _pass_gates(database: Database, revision: str, force: bool, options: BatchOptions) -> tuple[str, int]:
@@ -70,7 +69,7 @@ async def _pass_gates(database: Database, revision: str, force: bool, options: B
     goal = _goal(layout, revision)
     while True:
         try:
-            situation = Situation(database, layout, Command.DOWNGRADE, options, revisions=revisions.between(HEAD, goal))
+            situation = Situation(database, layout, Command.DOWNGRADE, options, revisions=between(head(), goal))
             await inquiry.require(situation)
             rows = await survey.for_v03(database, layout, options) if layout.expanded else None
             findings = await losses.of_downgrade(database, layout, unwanted(layout, goal), rows, force=force)
@@ -93,27 +92,27 @@ def _columns(layout: Layout) -> dict[str, list[str]]:
 def _goal(layout: Layout, revision: str) -> str:
     if newer := revisions.unknown(layout.stamps):
         raise A2ADBError(
-            f"The revision {newer[0]} is not known to this a2a-db. Go down to {HEAD} with the tool that applied it."
+            f"The revision {newer[0]} is not known to this a2a-db. Go down to {head()} with the tool that applied it."
         )
     present = revisions.newest(layout.stamps)
-    goal = revisions.resolve(revision, HEAD if present == revisions.BASE and layout.expanded else present)
+    goal = revisions.resolve(revision, head() if present == BASE and layout.expanded else present)
     if revisions.newest([goal, present]) != present and not layout.expanded:
         raise UsageError(f"{goal} is later than the present revision, {present}. Use `a2a-db upgrade`.")
     return goal
 
 
-def unwanted(layout: Layout, goal: str) -> definitions.Additions:
+def unwanted(layout: Layout, goal: str) -> Additions:
     """What going down to `goal` removes."""
-    return change.unshared(layout, revisions.between(HEAD, goal))
+    return change.unshared(layout, between(head(), goal))
 
 
 def _planner(goal: str, *, keep_originals: bool) -> Planner:
     def planner(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         inspection.check_tables(layout, ddl, create=True)
         yield from plan.removals(layout, ddl, unwanted(layout, goal))
-        if goal == revisions.BASE:
+        if goal == BASE:
             yield from plan.forget_agent(layout, ddl, keep_originals=keep_originals)
         if layout.stamps and not change.has_expanded_neighbours(layout):
-            yield from plan.stamp(layout, ddl, [] if goal == revisions.BASE else [goal])
+            yield from plan.stamp(layout, ddl, [] if goal == BASE else [goal])
 
     return planner

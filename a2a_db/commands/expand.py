@@ -14,6 +14,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.db.registry import ddl_for
 from a2a_db.db.target import Target
+from a2a_db.declarations import BASE, between
 from a2a_db.errors import A2ADBError, UsageError
 from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, Command, Kind
 from a2a_db.options import BatchOptions
@@ -81,12 +82,12 @@ async def expand_script(
             log.warning("Before you run the script: %s %s", finding.message, finding.remedy)
 
     planner_for = partial(_planner, owner=legacy_owner, create=create)
-    return await script.write(target, revision, planner_for, unseen=revisions.BASE, on_look=warn)
+    return await script.write(target, revision, planner_for, unseen=BASE, on_look=warn)
 
 
 def _situation(database: Database, layout: Layout, revision: str, options: BatchOptions) -> Situation:
     goal = revisions.resolve(revision.lstrip(":"), revisions.newest(layout.stamps))
-    return Situation(database, layout, Command.EXPAND, options, revisions=revisions.between(revisions.BASE, goal))
+    return Situation(database, layout, Command.EXPAND, options, revisions=between(BASE, goal))
 
 
 def _planner(revision: str, owner: str | None, create: bool) -> Planner:
@@ -100,9 +101,9 @@ def _planner(revision: str, owner: str | None, create: bool) -> Planner:
         check_tables(layout, ddl, create=create)
         # A relative revision is counted once, not again after each retry.
         goal[:] = goal or [revisions.resolve(revision, revisions.newest(layout.stamps))]
-        if goal[0] == revisions.BASE:
+        if goal[0] == BASE:
             return
-        wanted = revisions.between(revisions.BASE, goal[0])
+        wanted = between(BASE, goal[0])
         yield from enrolment.forget_stale_phase(layout, ddl, wanted)
         yield from plan.additions(layout, ddl, wanted, owner)
         yield from enrolment.enrol(layout, ddl)

@@ -13,6 +13,7 @@ from sqlalchemy.types import TypeEngine
 
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.trouble import Trouble
+from a2a_db.declarations import ExactString
 
 Expression = ColumnElement[Any]
 # The pending rollback is SQLAlchemy's answer on a connection that it already knows to be lost.
@@ -75,6 +76,12 @@ class Backend(ABC):
         return self.troubles.get(self.error_code(getattr(error, "orig", None) or error))
 
     # Types and expressions
+
+    def spelled(self, declared: TypeEngine[Any]) -> TypeEngine[Any]:
+        """The type for a column of a revision."""
+        if isinstance(declared, ExactString):
+            return self.exact_string(declared.length or 0)
+        return self.precise_datetime() if isinstance(declared, DateTime) else declared
 
     def exact_string(self, length: int) -> TypeEngine[str]:
         return String(length)

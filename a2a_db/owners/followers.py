@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from a2a_db.batch.job import Context, Writes
 from a2a_db.db.writes import Delete, Expect, Update
+from a2a_db.declarations import opaque_columns
 from a2a_db.formats import V03, V10
 from a2a_db.names import PRIMARY_KEYS, Kind
 from a2a_db.owners import ownership
@@ -34,7 +35,11 @@ async def find(context: Context, tasks: Mapping[str, Followers]) -> None:
         if not tasks or (table := context.layout.tables.get(kind)) is None:
             continue
         c = table.sql.c
-        more = (c.protocol_version, c.config_data) if kind is Kind.PUSH else ()
+        more = (
+            (c.protocol_version, c.config_data, *(c[name] for name in opaque_columns(kind)))
+            if kind is Kind.PUSH
+            else ()
+        )
         for row in await context.query(
             select(*c[key], c.owner, *more).where(context.backend.among(c.task_id, [*tasks]))
         ):
@@ -42,11 +47,9 @@ async def find(context: Context, tasks: Mapping[str, Followers]) -> None:
                 continue
             if kind is Kind.PUSH and _is_a_strangers(row, task):
                 label = V10 if row.protocol_version == V10 else V03
-                content = [bytes(row.config_data)]
+                content, rest = [bytes(row.config_data)], [row._mapping[name] for name in originals.REST[kind]]
                 task.strangers.append(
-                    Original(
-                        (row.task_id, row.config_id), "owners", "not-the-owners", label, None, content, [row.owner]
-                    )
+                    Original((row.task_id, row.config_id), "owners", "not-the-owners", label, None, content, rest)
                 )
             else:
                 task.rows.setdefault(kind, []).append((*row[: len(key)], row.owner))
@@ -66,7 +69,7 @@ def add_writes(result: Writes, context: Context, tasks: Sequence[Followers]) -> 
             result.writes.append(Update(tables[kind], key, ["owner"], [(*row[:-1], owner) for row, owner in found]))
     if strangers := [config for task in tasks for config in task.strangers]:
         table, key = tables[Kind.PUSH], _KEYS[Kind.PUSH]
-        as_read = [(*config.key, *config.rest, *config.content) for config in strangers]
+        as_read = [(*config.key, config.rest[0], *config.content) for config in strangers]
         result.expected.append(Expect(table, (*key, "owner", "config_data"), as_read))
         result.writes.append(Delete(table, key, [config.key for config in strangers]))
         result.writes.append(originals.saving(context.layout.records, Kind.PUSH, strangers, context.now))

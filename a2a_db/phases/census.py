@@ -16,7 +16,7 @@ from a2a_db.formats import V10
 from a2a_db.names import PLACEHOLDER_OWNER, Kind
 from a2a_db.owners import ownership
 from a2a_db.phases.watch import written_by_v03
-from a2a_db.schema.definitions import OWNER_INDEXES
+from a2a_db.schema.definitions import AT_HEAD
 from a2a_db.schema.layout import Layout
 
 _EXACT_UP_TO = 20_000
@@ -76,7 +76,7 @@ async def _count(session: Session, kind: Kind, table: TableInfo) -> RowCounts:
 
 async def _owned_v10_rows(session: Session, kind: Kind, table: TableInfo) -> int:
     """A sample misses the first few rows that 1.x writes. They have owners, so the index on owners finds them."""
-    c, index = table.sql.c, OWNER_INDEXES[kind][1]
+    c, index = table.sql.c, AT_HEAD.indexes_on(kind)[0].columns
     if "protocol_version" not in c or not table.index_on(index):
         return 0
     newest_first = select(c.protocol_version).order_by(*(c[name].desc() for name in index)).limit(_SAMPLE)

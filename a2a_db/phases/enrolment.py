@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
+from a2a_db.declarations import Additions
 from a2a_db.names import Kind, Phase
 from a2a_db.records.tables import FORMAT_VERSION, HISTORY, NAMES
 from a2a_db.schema import inspection, plan
 from a2a_db.schema.apply import apply
-from a2a_db.schema.definitions import Additions
 from a2a_db.schema.layout import Layout
 
 

@@ -12,13 +12,17 @@ from a2a_db.db.backend import Backend
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
 from a2a_db.db.writes import Delete, Insert
+from a2a_db.declarations import opaque_columns
 from a2a_db.errors import A2ADBError
 from a2a_db.names import CONTENT, Kind
 from a2a_db.records.scope import Records
-from a2a_db.records.tables import FORMAT_VERSION, ORIGINALS
+from a2a_db.records.tables import FORMAT_VERSION, ORIGINALS, saved_as
 
 # The other columns of a row, which are kept when it is quarantined.
-REST = {Kind.TASKS: ("context_id", "kind", "owner"), Kind.PUSH: ("owner",)}
+REST = {
+    Kind.TASKS: ("context_id", "kind", "owner", *opaque_columns(Kind.TASKS)),
+    Kind.PUSH: ("owner", *opaque_columns(Kind.PUSH)),
+}
 
 
 @dataclass(slots=True)
@@ -59,7 +63,14 @@ def of_tasks(backend: Backend, records: Records, task_ids: Sequence[str]) -> Col
 
 def saving(records: Records, kind: Kind, originals: Sequence[Original], now: datetime) -> Insert:
     columns = ["format_version", "tasks_table", "saved_at", "task_digest", "task_id", "config_id"]
-    columns += ["saved_by", "reason", "format", "replaced_by", *CONTENT[kind], *REST[kind]]
+    columns += [
+        "saved_by",
+        "reason",
+        "format",
+        "replaced_by",
+        *CONTENT[kind],
+        *(saved_as(kind, name) for name in REST[kind]),
+    ]
     rows = [
         (
             *(FORMAT_VERSION, records.scope, now, _task_digest(records.scope, o.key[0]), *(*o.key, None)[:2]),
@@ -82,7 +93,7 @@ def from_rows(rows: Sequence[Any]) -> list[Original]:
             raise A2ADBError(f"{ORIGINALS} was written by a newer release of a2a-db. Upgrade this one.")
         kind, key = (Kind.TASKS, (row.task_id,)) if row.config_id is None else (Kind.PUSH, (row.task_id, row.config_id))
         values = row._mapping
-        content, rest = [values[name] for name in CONTENT[kind]], [values[name] for name in REST[kind]]
+        content, rest = [values[name] for name in CONTENT[kind]], [values[saved_as(kind, name)] for name in REST[kind]]
         originals.append(Original(key, row.saved_by, row.reason, row.format, row.replaced_by, content, rest, row.id))
     return originals
 

@@ -5,6 +5,8 @@ from functools import cache
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
 
 from a2a_db.db.backend import Backend
+from a2a_db.declarations import opaque_columns
+from a2a_db.names import PRIMARY_KEYS, Kind
 
 FORMAT_VERSION = 1
 
@@ -17,6 +19,11 @@ NAMES = (STATE, INSTANCES, RANGES, ORIGINALS, HISTORY)
 
 # What the agent's role needs for the rolling stores.
 AGENT_PRIVILEGES = {STATE: ("SELECT",), INSTANCES: ("SELECT", "INSERT", "UPDATE", "DELETE")}
+
+
+def saved_as(kind: Kind, column: str) -> str:
+    """Where the originals keep a column of a row. That of a later revision must not meet one of their own names."""
+    return f"{kind.name.lower()}_{column}" if column in opaque_columns(kind) else column
 
 
 class OwnTables:
@@ -72,6 +79,11 @@ class OwnTables:
             Column("replaced_by", String(32)),
             *(Column(column, Text) for column in ("context_id", "kind", "owner")),
             *(Column(column, binary) for column in ("status", "artifacts", "history", "metadata", "config_data")),
+            *(
+                Column(saved_as(kind, name), backend.spelled(column.type))
+                for kind in PRIMARY_KEYS
+                for name, column in opaque_columns(kind).items()
+            ),
             Index(f"ix_{ORIGINALS}_task_digest", "task_digest"),
         )
         self.history = self._table(

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from a2a_db.db.table_info import TableInfo
+from a2a_db.declarations import Additions
 from a2a_db.names import Kind
-from a2a_db.schema.definitions import OWNER_INDEXES, Additions
 from a2a_db.schema.layout import Layout
 
 
@@ -24,7 +24,11 @@ def of_expand(layout: Layout, wanted: Additions) -> Change:
     tables = {kind: layout.tables[kind] for kind in layout.row_kinds}
     return Change(
         [table for kind, table in tables.items() if set(wanted.columns.get(kind, ())) - table.columns.keys()],
-        [tables[k] for k in wanted.owner_indexes if k in tables and not tables[k].index_on(OWNER_INDEXES[k][1])],
+        [
+            table
+            for kind, table in tables.items()
+            if not all(table.index_on(i.columns) for i in wanted.indexes_on(kind))
+        ],
     )
 
 
@@ -35,7 +39,7 @@ def of_downgrade(layout: Layout, unwanted: Additions, own_tables: list[TableInfo
     )
     return Change(
         loses_columns=[(table, names) for table, names in present if names],
-        dropped=[*(layout.tables[kind] for kind in unwanted.tables if kind in layout.tables), *own_tables],
+        dropped=[*filter(None, map(layout.added, unwanted.tables)), *own_tables],
     )
 
 
@@ -50,5 +54,5 @@ def unshared(layout: Layout, removed: Additions) -> Additions:
     kept = [Kind.PUSH] if layout.push_shared else []
     return Additions(
         {kind: names for kind, names in removed.columns.items() if kind not in kept},
-        [kind for kind in removed.owner_indexes if kind not in kept],
+        [index for index in removed.indexes if index.table not in kept],
     )

@@ -1,87 +1,53 @@
-"""The SDK's tables, as they should be."""
+"""The SDK's tables, as they should be: those of 0.3, with all that the revisions add."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import JSON, Column, Index, LargeBinary, MetaData, String, Table
 
 from a2a_db.db.backend import Backend
-from a2a_db.names import CONTENT, MAX_OWNER_LENGTH, VERSION_TABLE, Kind
+from a2a_db.declarations import at_head
+from a2a_db.names import CONTENT, VERSION_TABLE, Kind
 
-# A table that has all of these columns is taken for A2A's.
+AT_HEAD = at_head()
+
+_V03: dict[str, list[Column[Any]]] = {
+    Kind.TASKS: [
+        Column("id", String(36), primary_key=True),
+        Column("context_id", String(36), nullable=False),
+        Column("kind", String(16), nullable=False),
+        *(Column(column, JSON, nullable=column != "status") for column in CONTENT[Kind.TASKS]),
+    ],
+    Kind.PUSH: [
+        Column("task_id", String(36), primary_key=True),
+        Column("config_id", String(255), primary_key=True),
+        Column("config_data", LargeBinary, nullable=False),
+    ],
+}
+
+# A table that has all of these columns is taken for A2A's. 0.2 had another name for context_id.
 SIGNATURES = {
-    Kind.TASKS: {"id", "kind", *CONTENT[Kind.TASKS]},
-    Kind.PUSH: {"task_id", "config_id", "config_data"},
-    Kind.VERSIONS: {"task_id", "owner", "version"},
-    Kind.EVENTS: {"seq", "task_id", "owner", "task_version", "event_data"},
-}
-
-OWNER_INDEXES = {
-    Kind.TASKS: ("idx_{}_owner_last_updated", ("owner", "last_updated")),
-    Kind.PUSH: ("ix_{}_owner", ("owner",)),
+    name: {column.name for column in columns if name not in _V03 or column.name != "context_id"}
+    for name, columns in {**_V03, **AT_HEAD.tables}.items()
 }
 
 
-@dataclass
-class Additions:
-    """What some revisions add to a 0.3 database."""
-
-    columns: dict[Kind, list[str]] = field(default_factory=dict)
-    owner_indexes: list[Kind] = field(default_factory=list)
-    tables: list[Kind] = field(default_factory=list)
-
-    def add_columns(self, kind: Kind, *names: str) -> None:
-        self.columns.setdefault(kind, []).extend(names)
-
-
-# What the whole chain adds. Commands that only look use this, and so start without loading Alembic.
-AT_HEAD = Additions(
-    {Kind.TASKS: ["owner", "last_updated", "protocol_version"], Kind.PUSH: ["owner", "protocol_version"]},
-    [Kind.TASKS, Kind.PUSH],
-    [Kind.VERSIONS, Kind.EVENTS],
-)
-
-
-def definition(backend: Backend, kind: Kind, schema: str | None, name: str, owner: str | None = None) -> Table:
-    """A table at head. `owner` is the default for the inserts of 0.3."""
-    owner_column = Column("owner", backend.exact_string(MAX_OWNER_LENGTH), server_default=owner)
-    items: list[Any]
-    if kind is Kind.TASKS:
-        items = [
-            Column("id", String(36), primary_key=True),
-            Column("context_id", String(36), nullable=False),
-            Column("kind", String(16), nullable=False),
-            *(Column(column, JSON, nullable=column != "status") for column in CONTENT[kind]),
-            owner_column,
-            Column("last_updated", backend.precise_datetime()),
-            Index(f"ix_{name}_id", "id"),
-        ]
-    elif kind is Kind.PUSH:
-        items = [
-            Column("task_id", String(36), primary_key=True),
-            Column("config_id", String(255), primary_key=True),
-            Column("config_data", LargeBinary, nullable=False),
-            owner_column,
-        ]
-    elif kind is Kind.VERSIONS:
-        items = [
-            Column("task_id", String(36), primary_key=True),
-            owner_column,
-            Column("version", BigInteger, nullable=False),
-        ]
-    else:
-        items = [
-            Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-            Column("task_id", String(36), nullable=False),
-            owner_column,
-            Column("task_version", BigInteger, nullable=False),
-            Column("event_data", LargeBinary, nullable=False),
-            Index(f"ix_{name}_task_id", "task_id"),
-        ]
-    if kind in OWNER_INDEXES:
-        pattern, key = OWNER_INDEXES[kind]
-        items += [Column("protocol_version", String(16)), Index(pattern.format(name), *key)]
-    return Table(name, MetaData(schema=schema), *items)
+def definition(backend: Backend, kind: str, schema: str | None, name: str, owner: str | None = None) -> Table:
+    """The table whose default name is `kind`, at head. `owner` is the default for the inserts of 0.3."""
+    declared = [*_V03[kind], *AT_HEAD.columns[Kind(kind)].values()] if kind in _V03 else AT_HEAD.tables[kind]
+    columns = (
+        Column(
+            column.name,
+            backend.spelled(column.type),
+            primary_key=column.primary_key,
+            nullable=column.nullable,
+            server_default=owner if column.name == "owner" else None,
+        )
+        for column in declared
+    )
+    indexes = [Index(index.pattern.format(name), *index.columns) for index in AT_HEAD.indexes_on(kind)]
+    return Table(
+        name, MetaData(schema=schema), *columns, *indexes, *[Index(f"ix_{name}_id", "id")] * (kind == Kind.TASKS)
+    )
 
 
 def version_table(schema: str | None) -> Table:

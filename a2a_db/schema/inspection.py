@@ -43,7 +43,7 @@ async def look(session: Session, names: Tables) -> Layout:
 
 
 async def _look(session: Session, names: Tables) -> Layout:
-    wanted = [*(names.name(kind) for kind in Kind), *NAMES, VERSION_TABLE]
+    wanted = [*(names.name(kind) for kind in PRIMARY_KEYS), *AT_HEAD.tables, *NAMES, VERSION_TABLE]
     schema, named, others = await catalog_for(session.backend).tables(session, names.schema, wanted)
     found = {kind: named[names.name(kind)] for kind in Kind if names.name(kind) in named}
     tables = {kind: table for kind, table in found.items() if SIGNATURES[kind] <= table.columns.keys()}
@@ -55,6 +55,7 @@ async def _look(session: Session, names: Tables) -> Layout:
     if not names.names_push_table and records.enrolled.get(scope, push_table) != push_table:
         return await _look(session, replace(names, push_configs=records.enrolled[scope]))
     layout = Layout(names, schema, tables, records)
+    layout.namesakes = {name: named[name] for name in AT_HEAD.tables if name in named}
     layout.foreign = {kind: table for kind, table in found.items() if kind not in tables}
     # Seen from another schema, our table of originals has all the columns of a tasks table.
     others = [table for table in others if table.name not in NAMES]
@@ -98,8 +99,8 @@ def _check_columns(ddl: Ddl, table: TableInfo, kind: Kind) -> None:
             f"The table {table.name} has the column contextId of a2a-sdk 0.2, which neither 0.3 nor 1.x can use. "
             f"Stop every 0.2 instance, run `{rename}`, and run this again."
         )
-    for name in AT_HEAD.columns[kind]:
-        if name in table.columns and not usable(table, name):
+    for name, declared in AT_HEAD.columns[kind].items():
+        if name in table.columns and not usable(table, declared):
             raise A2ADBError(
                 f"{table.name}.{name} exists with the type {table.columns[name].type}, which 1.x cannot use. "
                 "Rename that column, and run this again."

@@ -1,11 +1,14 @@
 """The tables that are really in the database. A stamp or a recorded phase never stands in for this look."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Column, DateTime, String
 
 from a2a_db.db.table_info import TableInfo
 from a2a_db.names import PRIMARY_KEYS, TASKS_TABLE, Kind, Tables
 from a2a_db.records.scope import Records
-from a2a_db.schema.definitions import AT_HEAD, OWNER_INDEXES
+from a2a_db.schema.definitions import AT_HEAD, SIGNATURES
 
 
 @dataclass
@@ -19,10 +22,17 @@ class Layout:
     foreign: dict[Kind, TableInfo] = field(default_factory=dict)
     # A2A tables that were not named, such as another agent's.
     others: dict[Kind, list[TableInfo]] = field(default_factory=dict)
+    # The tables that have a name which a revision gives to a new table, be they the SDK's or not.
+    namesakes: dict[str, TableInfo] = field(default_factory=dict)
     stamps: list[str] = field(default_factory=list)
 
     def name(self, kind: Kind) -> str:
         return self.tables[kind].name if kind in self.tables else self.names.name(kind)
+
+    def added(self, name: str) -> TableInfo | None:
+        """The table that a revision adds under this name, if it is there."""
+        table = self.namesakes.get(name)
+        return table if table and SIGNATURES[name] <= table.columns.keys() else None
 
     @property
     def scope(self) -> str:
@@ -58,30 +68,34 @@ class Layout:
         if Kind.TASKS not in self.tables:
             return [f"table {self.scope}"]
         return [
-            f"column {self.name(kind)}.{column}"
+            f"column {self.name(kind)}.{name}"
             for kind in self.row_kinds
-            for column in AT_HEAD.columns[kind]
+            for name, column in AT_HEAD.columns[kind].items()
             if not usable(self.tables[kind], column)
         ]
 
     def missing_indexes(self) -> list[str]:
         return [
-            f"a valid index on {self.name(kind)} ({', '.join(OWNER_INDEXES[kind][1])})"
+            f"a valid index on {self.name(kind)} ({', '.join(index.columns)})"
             for kind in self.row_kinds
-            if "owner" in self.tables[kind].columns and not self.tables[kind].index_on(OWNER_INDEXES[kind][1])
+            for index in AT_HEAD.indexes_on(kind)
+            if index.columns[0] in self.tables[kind].columns and not self.tables[kind].index_on(index.columns)
         ]
 
     def missing(self) -> list[str]:
-        absent = [
-            kind for kind in Kind if kind is not Kind.TASKS and kind not in self.tables and kind not in self.foreign
-        ]
+        absent = [name for name in AT_HEAD.tables if name not in self.namesakes]
+        if Kind.PUSH not in self.tables and Kind.PUSH not in self.foreign:
+            absent.insert(0, self.name(Kind.PUSH))
         return [
             *self.missing_columns(),
             *self.missing_indexes(),
-            *(f"table {self.name(kind)}" for kind in absent),
+            *(f"table {name}" for name in absent),
         ]
 
 
-def usable(table: TableInfo, name: str) -> bool:
-    column = table.columns.get(name)
-    return column is not None and (column.is_time if name == "last_updated" else column.is_text)
+def usable(table: TableInfo, declared: Column[Any]) -> bool:
+    if (column := table.columns.get(declared.name)) is None:
+        return False
+    if isinstance(declared.type, DateTime):
+        return column.is_time
+    return column.is_text or not isinstance(declared.type, String)

@@ -6,6 +6,7 @@ from sqlalchemy import Table
 
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.db.table_info import TableInfo
+from a2a_db.declarations import Additions
 from a2a_db.errors import UsageError
 from a2a_db.formats import V10
 from a2a_db.names import PLACEHOLDER_OWNER, PRIMARY_KEYS, VERSION_TABLE, Kind
@@ -16,32 +17,32 @@ from a2a_db.schema.layout import Layout
 _READ_WRITE = ("SELECT", "INSERT", "UPDATE", "DELETE")
 
 
-def additions(layout: Layout, ddl: Ddl, wanted: definitions.Additions, owner: str | None) -> Iterator[Step]:
+def additions(layout: Layout, ddl: Ddl, wanted: Additions, owner: str | None) -> Iterator[Step]:
     default = PLACEHOLDER_OWNER if owner is None else owner
-    for kind in Kind:
+    for kind in PRIMARY_KEYS:
         table = layout.tables.get(kind)
-        has_rows = kind in PRIMARY_KEYS
-        full = definitions.definition(
-            ddl.backend, kind, layout.schema, layout.name(kind), default if has_rows else None
-        )
+        full = definitions.definition(ddl.backend, kind, layout.schema, layout.name(kind), default)
         if table is None:
-            if kind not in layout.foreign and (has_rows or kind in wanted.tables):
+            if kind not in layout.foreign:
                 yield _create(layout, ddl, full, _READ_WRITE, f"Create table {full.name}")
             continue
         if names := [name for name in wanted.columns.get(kind, ()) if name not in table.columns]:
             columns = [ddl.column(full.c[name], default if name == "owner" else None) for name in names]
             yield ddl.add_columns(table, columns, f"Add {', '.join(names)} to {table.name}")
-        if has_rows and owner is not None:
+        if owner is not None:
             for step in default_owner(layout, ddl, owner, [kind]):
                 # On SQLite a later default is a trigger, which needs the label to know the inserts of 0.3.
                 if "protocol_version" not in (*table.columns, *names):
                     raise UsageError("The owner of 0.3 rows can be changed only with an upgrade to head.")
                 yield step
-        if kind in wanted.owner_indexes:
-            pattern, key = definitions.OWNER_INDEXES[kind]
-            if not table.index_on(key):
-                name = ddl.free_index_name(table, pattern.format(table.name))
-                yield from ddl.create_index(table, name, key, f"Build index {name}")
+        for index in wanted.indexes_on(kind):
+            if not table.index_on(index.columns):
+                name = ddl.free_index_name(table, index.pattern.format(table.name))
+                yield from ddl.create_index(table, name, index.columns, f"Build index {name}")
+    for name in wanted.tables:
+        if name not in layout.namesakes:
+            full = definitions.definition(ddl.backend, name, layout.schema, name)
+            yield _create(layout, ddl, full, _READ_WRITE, f"Create table {name}")
 
 
 def default_owner(layout: Layout, ddl: Ddl, owner: str, kinds: Sequence[Kind]) -> Iterator[Step]:
@@ -62,6 +63,11 @@ def bookkeeping(layout: Layout, ddl: Ddl) -> Iterator[Step]:
             grants := missing_grants(layout, ddl, table, privileges)
         ):
             yield Step("", grants)
+    # A quarantined row keeps the columns of every revision.
+    if (originals := layout.records.present.get(own.ORIGINALS)) and (
+        lacking := [column for column in layout.records.tables.originals.c if column.name not in originals.columns]
+    ):
+        yield ddl.add_columns(originals, [ddl.column(column, None) for column in lacking], "")
 
 
 def missing_grants(layout: Layout, ddl: Ddl, table: Table, privileges: Sequence[str]) -> tuple[str, ...]:
@@ -110,19 +116,21 @@ def assert_no_v10_rows(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         yield Step("Stop if any row is labelled 1.0", statements)
 
 
-def removals(layout: Layout, ddl: Ddl, unwanted: definitions.Additions) -> Iterator[Step]:
-    for kind in unwanted.tables:
-        if table := layout.tables.get(kind):
+def removals(layout: Layout, ddl: Ddl, unwanted: Additions) -> Iterator[Step]:
+    for name in unwanted.tables:
+        if table := layout.added(name):
             yield Step(f"Drop table {table.name}", (f"DROP TABLE {ddl.name(table)}",), table)
     for kind in layout.row_kinds:
         table = layout.tables[kind]
-        if kind in unwanted.owner_indexes:
-            pattern, key = definitions.OWNER_INDEXES[kind]
+        for declared in unwanted.indexes_on(kind):
             for index in table.indexes:
-                if index.columns == key or index.name == ddl.index_name(pattern.format(table.name)):
+                if index.columns == declared.columns or index.name == ddl.index_name(
+                    declared.pattern.format(table.name)
+                ):
                     yield ddl.drop_index(table, index.name, f"Drop index {index.name}")
         if names := [name for name in unwanted.columns.get(kind, ()) if name in table.columns]:
-            yield from guard(layout, ddl, [kind], on=False)
+            if "protocol_version" in names:
+                yield from guard(layout, ddl, [kind], on=False)
             yield ddl.drop_columns(table, names, f"Drop {', '.join(names)} from {table.name}")
 
 

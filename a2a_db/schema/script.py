@@ -10,6 +10,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.registry import backend_for, backend_named, ddl_for
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.db.target import Target
+from a2a_db.declarations import BASE, between
 from a2a_db.errors import UnreachableError
 from a2a_db.names import PRIMARY_KEYS, VERSION_TABLE
 from a2a_db.records.scope import Records
@@ -65,16 +66,19 @@ def _render_unseen(target: Target, revision: str, planner: Planner) -> str:
     ddl, schema = ddl_for(backend), target.tables.schema
     records = Records(own_tables(backend, schema), target.tables.tasks, target.tables.push_configs)
     layout = Layout(target.tables, schema, {}, records, others={kind: [] for kind in PRIMARY_KEYS})
-    present = revisions.between(revisions.BASE, revision)
-    for kind in (*PRIMARY_KEYS, *present.tables):
-        full = definitions.definition(backend, kind, schema, layout.name(kind))
-        absent = set(definitions.AT_HEAD.columns.get(kind, ())) - set(present.columns.get(kind, ()))
+    present = between(BASE, revision)
+
+    def assumed(kind: str, name: str, absent: set[str]) -> TableInfo:
+        full = definitions.definition(backend, kind, schema, name)
         columns = {c.name: ColumnInfo(c.type.compile(ddl.dialect).lower()) for c in full.c if c.name not in absent}
-        layout.tables[kind] = table = TableInfo(schema, full.name, columns)
-        if kind in present.owner_indexes:
-            pattern, key = definitions.OWNER_INDEXES[kind]
-            table.indexes.append(IndexInfo(ddl.index_name(pattern.format(full.name)), key))
-    if revision != revisions.BASE:
+        indexes = [IndexInfo(ddl.index_name(i.pattern.format(name)), i.columns) for i in present.indexes_on(kind)]
+        return TableInfo(schema, name, columns, indexes)
+
+    for kind in PRIMARY_KEYS:
+        later = definitions.AT_HEAD.columns[kind].keys() - present.columns.get(kind, ())
+        layout.tables[kind] = assumed(kind, layout.name(kind), later)
+    layout.namesakes = {name: assumed(name, name, set()) for name in present.tables}
+    if revision != BASE:
         layout.stamps, layout.records.present[VERSION_TABLE] = [revision], TableInfo(schema, VERSION_TABLE)
     return _render(
         target,

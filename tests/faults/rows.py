@@ -19,7 +19,7 @@ UNTIDY = [
 ]
 
 
-def _beyond_1x(engine_name):
+def beyond_1x(engine_name):
     """Metadata that 0.3 holds and 1.x cannot. MariaDB refuses deep JSON, and MySQL a huge number."""
     return {"huge": 10**400} if engine_name == "mariadb" else reduce(lambda inner, _: {"in": inner}, range(40), {})
 
@@ -27,7 +27,7 @@ def _beyond_1x(engine_name):
 def fill(database, old, key, ordinary):
     """The same rows every time. Returns the tasks' ids."""
     ids = samples.fill(database, ordinary, old=old)
-    cases = [*UNTIDY, *[{"metadata": _beyond_1x(database.engine_name)}] * 2]
+    cases = [*UNTIDY, *[{"metadata": beyond_1x(database.engine_name)}] * 2]
     untidy = [samples.task(f"untidy {number}", **fields) for number, fields in enumerate(cases)]
     ids += [task["id"] for task in untidy]
     plain, encrypting = old.store(database.url), old.store(database.url, encryption_key=key)

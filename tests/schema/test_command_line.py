@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from a2a_db import api
-from a2a_db.names import HEAD, PLACEHOLDER_OWNER
+from a2a_db.declarations import head
+from a2a_db.names import PLACEHOLDER_OWNER
 from tests.schema.helpers import FIRST, SECOND, assert_complete, describe, owners, stamps, target
 from tests.support import samples, sdk
 from tests.support.commands import run
@@ -24,7 +25,7 @@ def test_the_sdks_flags_before_and_after_the_command(database, old):
     done = a2a_db(*tasks, OWNER, "100%", "upgrade", "head", *push, "--database-url", database.url, "-v").check()
     assert "ALTER TABLE t ADD COLUMN owner" in done.stderr and "Next:" in done.stdout
     assert owners(database, "t") == {"100%"}
-    assert a2a_db(*tasks, *push, "current", env={"DATABASE_URL": database.url}).stdout == f"{HEAD} (head)\n"
+    assert a2a_db(*tasks, *push, "current", env={"DATABASE_URL": database.url}).stdout == f"{head()} (head)\n"
 
     assert "DROP TABLE task_events" in database.cli("--sql", "downgrade", "head:base", *tasks, *push).check().stdout
     database.cli(*push, "downgrade", "-1", *tasks).check()
@@ -44,7 +45,7 @@ def test_what_the_sdks_tool_accepts_and_ignores(database, ids):
     environment = {"DATABASE_URL": database.url}
     a2a_db(*empty, OWNER, "alice", "upgrade", OWNER, "", env=environment).check()
     assert owners(database) == {"alice"}
-    assert a2a_db(OWNER, "x", "--sql", "current", *empty, env=environment).stdout == f"{HEAD} (head)\n"
+    assert a2a_db(OWNER, "x", "--sql", "current", *empty, env=environment).stdout == f"{head()} (head)\n"
     a2a_db(OWNER, "x", "downgrade", "-1", env=environment).check()
     assert stamps(database) == [SECOND]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from a2a_db import api
-from a2a_db.names import HEAD
+from a2a_db.declarations import head
 from tests.schema.helpers import (
     FIRST,
     PUSH,
@@ -71,7 +71,7 @@ async def test_gates_start_over_when_another_run_drops_what_they_read(database, 
 
 
 async def test_one_revision_at_a_time(database, ids, old):
-    for revision in (FIRST, SECOND, HEAD):
+    for revision in (FIRST, SECOND, head()):
         assert (await api.expand(target(database), "+1")).revisions == [revision]
     for expected in ([SECOND], [FIRST], []):
         assert (await api.downgrade(target(database), "-1")).revisions == expected

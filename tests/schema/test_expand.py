@@ -4,17 +4,11 @@ import pytest
 from a2a.server.models import Base
 
 from a2a_db import api
-from a2a_db.names import HEAD, PLACEHOLDER_OWNER
-from a2a_db.schema import definitions, revisions
+from a2a_db.names import PLACEHOLDER_OWNER
 from tests.schema.helpers import CHANGING, PUSH, assert_complete, describe, on_statement, owners, target
 from tests.support import samples
 
 EXACT = {"mysql": "utf8mb4_0900_bin", "mariadb": "utf8mb4_nopad_bin"}
-
-
-def test_the_revisions_add_up_to_head():
-    assert revisions.chain()[-1] == HEAD
-    assert revisions.between("base", HEAD) == definitions.AT_HEAD
 
 
 async def test_the_schema_is_that_of_1x_but_for_the_documented_differences(database, other, ids):

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import NullPool
 
 from a2a_db import api
-from a2a_db.names import HEAD
+from a2a_db.declarations import head
 from tests.schema.helpers import CHANGING, assert_complete, describe, on_statement, stamps, target, without_stamp
 from tests.support.waiting import wait_until
 
@@ -45,7 +45,7 @@ async def test_a_kill_before_any_change_and_a_second_run_give_the_same_schema(da
         database.sql("DROP TABLE a2a_alembic_version")
         going_up = await killed(api.expand, database, number)
         await api.expand(place)
-        assert (await describe(database), stamps(database)) == (expanded, [HEAD]), number
+        assert (await describe(database), stamps(database)) == (expanded, [head()]), number
         assert database.sql("SELECT tasks_table, phase FROM a2a_db_state") == [("tasks", "expanded")]
         if not (going_up or going_down):
             break
@@ -81,7 +81,7 @@ async def test_kill_9_during_an_index_build(database, ids):
 
 async def test_eight_runs_at_once_make_and_report_each_change_once(database, ids):
     results = await asyncio.gather(*(api.expand(target(database)) for _ in range(8)))
-    assert [result.revisions for result in results] == [[HEAD]] * 8
+    assert [result.revisions for result in results] == [[head()]] * 8
     assert set(Counter(change for result in results for change in result.changes).values()) == {1}
     await assert_complete(target(database))
     results = await asyncio.gather(*(api.downgrade(target(database)) for _ in range(4)))
@@ -102,4 +102,4 @@ def test_eight_processes_on_an_empty_database_all_exit_0(database):
     processes = [database.spawn() for _ in range(8)]
     errors = [process.communicate()[1] for process in processes]
     assert [process.returncode for process in processes] == [0] * 8, errors
-    assert stamps(database) == [HEAD]
+    assert stamps(database) == [head()]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from a2a_db import api
-from a2a_db.names import HEAD
+from a2a_db.declarations import head
 from tests.schema.helpers import FIRST, PUSH, SECOND, assert_complete, describe, stamps, target
 from tests.support import samples
 
@@ -50,7 +50,7 @@ async def test_the_02_column_is_refused_with_sql_that_mends_it(database, ids):
 
 
 @pytest.mark.engines("sqlite", "mysql")
-@pytest.mark.parametrize("found", [[HEAD], [FIRST, SECOND, HEAD], [FIRST, SECOND]])
+@pytest.mark.parametrize("found", [[head()], [FIRST, SECOND, head()], [FIRST, SECOND]])
 async def test_false_stamps_are_seen_through(database, ids, found):
     stamp(database, *found)
     assert not (await api.current(target(database))).ready

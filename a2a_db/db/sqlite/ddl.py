@@ -24,7 +24,9 @@ class SQLiteDdl(Ddl):
     def drop_columns(self, table: TableInfo, names: Sequence[str], summary: str) -> Step:
         # A column that a trigger uses cannot be dropped.
         drops = (f"ALTER TABLE {self.name(table)} DROP COLUMN {self.quote(name)}" for name in names)
-        return Step(summary, (self._drop_trigger(table, OWNER_TRIGGER), *drops), table)
+        return Step(
+            summary, (*[self._drop_trigger(table, OWNER_TRIGGER)] * ("protocol_version" in names), *drops), table
+        )
 
     def create_index(self, table: TableInfo, name: str, columns: Sequence[str], summary: str) -> list[Step]:
         return [Step(summary, (self.plain_index(table, name, columns),), table)]
