@@ -3,10 +3,12 @@
 from a2a_db.checks.findings import GateRefusedError
 from a2a_db.commands.check import check
 from a2a_db.commands.check_deploy import check_deploy
+from a2a_db.commands.cleanup import cleanup
 from a2a_db.commands.contract import contract
 from a2a_db.commands.current import current
 from a2a_db.commands.downgrade import downgrade, downgrade_script
 from a2a_db.commands.expand import expand, expand_script
+from a2a_db.commands.exports import export_originals, export_owners
 from a2a_db.commands.history import history
 from a2a_db.commands.migrate import migrate
 from a2a_db.commands.originals import list_originals, purge_originals, restore_originals, show_originals
@@ -32,6 +34,7 @@ __all__ = [
     "assign_owners",
     "check",
     "check_deploy",
+    "cleanup",
     "contract",
     "count_owners",
     "current",
@@ -39,6 +42,8 @@ __all__ = [
     "downgrade_script",
     "expand",
     "expand_script",
+    "export_originals",
+    "export_owners",
     "history",
     "list_originals",
     "migrate",

@@ -68,6 +68,7 @@ class Command(str, Enum):
     CONTRACT = "contract"
     ROLLBACK = "rollback"
     DOWNGRADE = "downgrade"
+    CLEANUP = "cleanup"
     ASSIGN_OWNERS = "owners assign"
 
 

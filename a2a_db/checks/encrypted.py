@@ -19,7 +19,7 @@ async def key(situation: Situation) -> AsyncIterator[Finding]:
     if situation.command in (None, Command.ASSIGN_OWNERS):
         return
     if problem := await _key_problem(situation.database, situation.layout, situation.options):
-        level = situation.blocks(Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK)
+        level = situation.blocks(Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK, Command.CLEANUP)
         remedy = "Give the agent's key with --encryption-key-file or A2A_DB_ENCRYPTION_KEY."
         yield Finding(level, "encryption-key", problem, remedy)
 

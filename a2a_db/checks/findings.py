@@ -39,6 +39,11 @@ def blockers(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.level is Level.BLOCKER]
 
 
+def lasting_blockers(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that a command does not wait out."""
+    return [finding for finding in blockers(findings) if not isinstance(finding, Passing)]
+
+
 def blinded(findings: Iterable[Finding]) -> bool:
     return any(isinstance(finding, Blinding) for finding in findings)
 

@@ -16,7 +16,7 @@ from a2a_db.checks import (
     user_tables,
     webhooks,
 )
-from a2a_db.checks.findings import Finding, GateRefusedError, Passing, blinded, blockers
+from a2a_db.checks.findings import Finding, GateRefusedError, blinded, lasting_blockers
 from a2a_db.checks.situation import Situation
 
 Check = Callable[[Situation], AsyncIterator[Finding]]
@@ -72,6 +72,6 @@ async def read_in_full(situation: Situation) -> list[Finding]:
 async def require(situation: Situation) -> list[Finding]:
     """Refuse if anything blocks the command. Otherwise return what was found."""
     findings = await find(situation)
-    if lasting := [finding for finding in blockers(findings) if not isinstance(finding, Passing)]:
+    if lasting := lasting_blockers(findings):
         raise GateRefusedError(lasting, "Nothing was changed.")
     return findings

@@ -44,7 +44,9 @@ async def of_downgrade(
             ):
                 message = f"The owners of {named:,} rows in {table.name} would be dropped."
                 findings.append(
-                    Finding(level, "named-owners", message, "Export them if you need them, then use --force.")
+                    Finding(
+                        level, "named-owners", message, "Keep them with `a2a-db owners export FILE`, then use --force."
+                    )
                 )
     events = layout.tables.get(Kind.EVENTS) if Kind.EVENTS in unwanted.tables else None
     if events and await database.query(select(events.sql.c.seq).limit(1)):

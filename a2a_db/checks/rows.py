@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.names import Command, Phase
+from a2a_db.schema.layout import Layout
 
 IMPORT_NEEDED = "import-needed"
 IMPORT_UNNEEDED = "import-unneeded"
 V10_TOO_EARLY = "1.0-too-early"
+
+ASSIGN_OWNERS = (
+    "Give the unowned rows their owners with `a2a-db owners assign --from-csv FILE`. In place of the file, use "
+    "--from-metadata KEY, or --all NAME if one caller made them all."
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,10 @@ class Totals:
     estimated: bool = False
     # Whether every row's content was read. A label alone can be wrong: 0.3 never changes it.
     by_content: bool = False
+
+    def plain_v10(self, layout: Layout) -> bool:
+        """Whether 1.x has these tables to itself, as after `cleanup`, or when it created them."""
+        return bool(self.v10) and not (self.v03 or self.unowned or layout.is_enrolled)
 
     def spell(self, count: int) -> str:
         return f"{'about ' * self.estimated}{count:,}"

@@ -9,7 +9,6 @@ from a2a_db.db.registry import ddl_for, server_for
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.names import Command, Kind
-from a2a_db.records.tables import NAMES
 from a2a_db.schema import change, plan
 from a2a_db.schema.definitions import AT_HEAD
 
@@ -28,6 +27,8 @@ def intended(situation: Situation) -> change.Change:
         to_base = revisions.columns.get(Kind.TASKS, {}).keys() == AT_HEAD.columns[Kind.TASKS].keys()
         own_tables = plan.forgotten_tables(layout, keep_originals=False) if to_base else []
         return change.of_downgrade(layout, change.unshared(layout, revisions), own_tables)
+    if situation.command is Command.CLEANUP:
+        return change.Change(dropped=plan.forgotten_tables(layout, keep_originals=False))
     return change.Change()
 
 
@@ -43,7 +44,7 @@ async def dependents(situation: Situation) -> AsyncIterator[Finding]:
     for table, columns in (*intent.loses_columns, *((table, None) for table in intent.dropped)):
         if found := await database.read(partial(server_for(database.backend).dependents, table=table, columns=columns)):
             what = f"{', '.join(columns)} of {table.name}" if columns else table.name
-            message = f"A downgrade drops {what}, on which these depend: {', '.join(found)}."
+            message = f"This step drops {what}, on which these depend: {', '.join(found)}."
             yield Finding(Level.BLOCKER, "dependent-objects", message, "Drop them, or rewrite them to do without.")
 
 
@@ -54,8 +55,7 @@ async def logical_replication(situation: Situation) -> AsyncIterator[Finding]:
     names = dict[str, None]()
     for table in intent.gains_columns:
         names |= dict.fromkeys(await database.read(partial(server.publications, table=table)))
-    # Every command that writes first makes the tables of ours that are missing.
-    makes_tables = situation.command is not Command.DOWNGRADE and not set(NAMES) <= layout.records.present.keys()
+    makes_tables = situation.makes_own_tables
     if situation.command and (makes_tables or (situation.command is Command.EXPAND and layout.missing())):
         names |= dict.fromkeys(await database.read(partial(server.publications_of_all, schema=layout.schema)))
     if names and (situation.command is Command.EXPAND or not situation.options.dry_run):

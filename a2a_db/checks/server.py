@@ -10,7 +10,6 @@ from a2a_db.checks.situation import Situation
 from a2a_db.db.registry import catalog_for, server_for
 from a2a_db.db.server import Need
 from a2a_db.names import PRIMARY_KEYS, Command
-from a2a_db.records.tables import NAMES
 
 # Seconds
 _LONG_TRANSACTION = 5.0
@@ -25,6 +24,7 @@ _NEEDS = {
     Command.CONTRACT: _REWRITE | Need.INSERT_AND_DELETE | Need.ALTER | Need.CREATE,
     Command.ROLLBACK: _REWRITE | Need.INSERT_AND_DELETE | Need.ALTER,
     Command.DOWNGRADE: Need.READ | Need.ALTER | Need.DROP,
+    Command.CLEANUP: Need.READ | Need.ALTER | Need.DROP,
 }
 
 
@@ -67,7 +67,7 @@ def _need(situation: Situation) -> Need:
     need, layout = _NEEDS[situation.command], situation.layout
     if situation.command is Command.EXPAND and not (layout.missing_columns() or layout.missing_indexes()):
         need &= ~Need.ALTER
-    enrols = situation.command is not Command.DOWNGRADE and not set(NAMES) <= layout.records.present.keys()
+    enrols = situation.makes_own_tables
     return need | Need.CREATE if enrols or (situation.command is Command.EXPAND and layout.missing()) else need
 
 

@@ -31,7 +31,7 @@ _MARK = re.compile(r"a2a_db[._]writing")
 
 
 async def attachments(situation: Situation) -> AsyncIterator[Finding]:
-    if situation.command in (None, Command.DOWNGRADE):
+    if situation.command in (None, Command.DOWNGRADE, Command.CLEANUP):
         return
     database, layout = situation.database, situation.layout
     for kind in layout.tables if situation.command is Command.ASSIGN_OWNERS else layout.row_kinds:

@@ -1,7 +1,7 @@
 """The command line. A command imports the library only when it runs, so that `--help` is instant."""
 
 from a2a_db import process
-from a2a_db.cli import check, codemod, convert, demo, history, originals, owners, schema, status
+from a2a_db.cli import check, cleanup, codemod, convert, demo, history, originals, owners, schema, status
 from a2a_db.cli.root import root
 
 for command in (
@@ -10,6 +10,7 @@ for command in (
     convert.contract,
     convert.rollback,
     schema.downgrade,
+    cleanup.cleanup,
     status.status,
     check.check,
     history.history,

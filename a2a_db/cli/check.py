@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def check(step: str | None, quiet_period: float, agents: list[str], old_agents: list[str], **batch: Any) -> None:
     """Say whether the next step is safe. Reads every row, writes nothing.
 
-    STEP is expand, migrate, deploy, contract, rollback or downgrade. Exit 3 means not yet; exit 4 means safe,
+    STEP is expand, migrate, deploy, contract, rollback, downgrade or cleanup. Exit 3 means not yet; exit 4 means safe,
     except for the listed rows. `check deploy` asks one new instance, before it takes traffic, whether it is safe
     beside 0.3. It sends only reads.
 

@@ -1,6 +1,5 @@
 """`migrate`, `contract` and `rollback`"""
 
-import sys
 from functools import partial
 from typing import Any
 
@@ -73,7 +72,7 @@ def rollback(**arguments: Any) -> None:
 
 
 def _run(command: Any, quiet_period: float, agents: list[str], yes: bool, quarantine: bool, **batch: Any) -> None:
-    confirm = running.confirm if sys.stdin and sys.stdin.isatty() else None
+    confirm = running.question()
     gate = GateOptions(quiet_period, agents, yes, confirm, flags.agent_access())
     batch_options = BatchOptions(progress=progress.show, **batch)
     running.run(partial(command, options=batch_options, gate=gate, quarantine=quarantine), output.rows_result)

@@ -127,3 +127,18 @@ def _show_handled(verb: str, result: Handled) -> None:
     for key, why in result.refused.items():
         output.line(f"{key}: {why}.", label="left", colour="red")
     output.next_step(result.next_step)
+
+
+@originals.command()
+@click.argument("path", metavar="FILE", type=click.Path(dir_okay=False))
+@flags.shared
+def export(path: str) -> None:
+    """Write every original to a new file, content included, as one line of JSON each.
+
+    \b
+    Example:
+      a2a-db originals export originals.jsonl
+    """
+    from a2a_db.commands.exports import export_originals
+
+    running.run(partial(export_originals, path=path), partial(output.export, "originals"))

@@ -17,6 +17,7 @@ from a2a_db.command_lines import aimed_at
 if TYPE_CHECKING:
     from a2a_db.batch.tally import Rows, Tally
     from a2a_db.checks.findings import Finding
+    from a2a_db.commands.exports import Export
     from a2a_db.commands.results import RowsResult
 
 _COLOURS = {"blocker": "red", "warning": "yellow", "info": "blue"}
@@ -106,5 +107,18 @@ def rows_result(result: RowsResult) -> None:
     tallies(result.tables, "would change" if result.dry_run else "changed")
     for change in result.schema_changes:
         line(change, label="done", colour="green", indent=9)
+    notices(result.notices)
+    next_step(result.next_step)
+
+
+def export(what: str, result: Export) -> None:
+    line(f"Wrote {result.count:,} {what} to {result.file}.")
+    if result.left_out:
+        reason = "their id or owner would be read back as another"
+        line(
+            f"{result.left_out:,} tasks, since {reason}: {', '.join(result.left_out_ids[:20])}",
+            label="left",
+            colour="red",
+        )
     notices(result.notices)
     next_step(result.next_step)

@@ -59,11 +59,12 @@ def _show(result: Owners) -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A file with task_id or context_id, and owner.",
 )
-@click.option("--overwrite", is_flag=True, help="Also change rows that have an owner.")
+@click.option("--overwrite", is_flag=True, help="Also change rows that have an owner. The former owners are kept.")
+@click.option("--undo", is_flag=True, help="Put back the owners that the last --overwrite replaced.")
 @flags.batching
 @flags.shared
 def assign(
-    everyone: str | None, from_metadata: str | None, from_csv: Path | None, overwrite: bool, **batch: Any
+    everyone: str | None, from_metadata: str | None, from_csv: Path | None, overwrite: bool, undo: bool, **batch: Any
 ) -> None:
     """Give unowned tasks an owner, with their push configs, versions and events.
 
@@ -77,6 +78,21 @@ def assign(
 
     sources: dict[str, Any] = {"everyone": everyone, "from_metadata": from_metadata, "from_csv": from_csv}
     command = partial(
-        assign_owners, options=BatchOptions(progress=progress.show, **batch), overwrite=overwrite, **sources
+        assign_owners, options=BatchOptions(progress=progress.show, **batch), overwrite=overwrite, undo=undo, **sources
     )
     running.run(command, output.rows_result)
+
+
+@owners.command()
+@click.argument("path", metavar="FILE", type=click.Path(dir_okay=False))
+@flags.shared
+def export(path: str) -> None:
+    """Write each task's owner to a new CSV file, as `owners assign --from-csv` reads it.
+
+    \b
+    Example:
+      a2a-db owners export owners.csv
+    """
+    from a2a_db.commands.exports import export_owners
+
+    running.run(partial(export_owners, path=path), partial(output.export, "owners"))

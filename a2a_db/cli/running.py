@@ -98,7 +98,12 @@ async def _until_signalled(command: Callable[[Target], Awaitable[T]], target: Ta
         raise A2ADBError("Stopped. Nothing is lost; run the same command again to resume.") from None
 
 
-def confirm(question: str) -> bool:
+def question() -> Callable[[str], bool] | None:
+    """A way to ask the operator, if there is a terminal."""
+    return _confirm if sys.stdin and sys.stdin.isatty() else None
+
+
+def _confirm(question: str) -> bool:
     # The event loop is blocked while the prompt waits, so it would not see Ctrl-C.
     loop_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

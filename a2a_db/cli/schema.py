@@ -98,10 +98,10 @@ def _run(command: Any, script: Any, **arguments: Any) -> None:
     if flags.given().get("sql"):
         running.run(partial(script, **arguments), lambda text: click.echo(text, nl=False))
     else:
-        running.run(partial(command, **arguments), _show_changes)
+        running.run(partial(command, **arguments), show_changes)
 
 
-def _show_changes(result: SchemaResult) -> None:
+def show_changes(result: SchemaResult) -> None:
     for change in result.changes:
         output.line(change, label="done", colour="green")
     revisions = ", ".join(map(_stamp, result.revisions)) or "base"

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from a2a_db.batch.runner import Run
 from a2a_db.batch.tally import Rows, Tally
-from a2a_db.checks import agents, costs, fleet, inquiry, losses, neighbours, survey
+from a2a_db.checks import agents, costs, fleet, inquiry, leaving, losses, neighbours, survey
 from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
-from a2a_db.checks.rows import IMPORT_UNNEEDED, Totals, of_rows
+from a2a_db.checks.rows import ASSIGN_OWNERS, IMPORT_UNNEEDED, Totals, of_rows
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.downgrade import unwanted
 from a2a_db.commands.results import after_deciding, by_table, undecided
@@ -20,11 +20,13 @@ from a2a_db.formats.notes import Note
 from a2a_db.names import STEPS, Command, Kind, Phase
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import writers
-from a2a_db.phases.advice import ASSIGN_OWNERS, next_command
+from a2a_db.phases.advice import PLAIN_V10, next_command
 from a2a_db.phases.watch import watching
 from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import contractible_kinds, current_phase
+
+_BACK = (Command.ROLLBACK, Command.DOWNGRADE)
 
 
 @dataclass
@@ -51,38 +53,55 @@ async def check(
     """Say whether the next step, or the named one, is safe. Reads every row and writes nothing."""
     if step not in (None, *STEPS):
         raise UsageError(f"There is no step {step!r}. The steps are {', '.join(STEPS)}.")
-    options, gate = options or BatchOptions(), gate or GateOptions()
     async with connect(target) as database:
-        layout = await inspection.load(database)
-        phase = await current_phase(database, layout)
-        command, named = Command(step or next_command(phase)), step is not None
-        finished = not named and phase is Phase.CONTRACTED
-        backwards = command in (Command.ROLLBACK, Command.DOWNGRADE)
-        situation = Situation(database, layout, command, options)
-        findings, rows = await inquiry.find(situation), Run({})
-        if not blinded(findings):
-            if backwards:
-                rows = await survey.for_v03(database, layout, options, rollback=command is Command.ROLLBACK)
-            else:
-                rows = await survey.for_v10(database, layout, options, migrate=command is Command.MIGRATE)
-            findings += await inquiry.read_in_full(situation)
-            findings += of_rows(phase, _totals(rows), findings, command if named else None)
-            if command is Command.DOWNGRADE:
-                findings += await _of_downgrade(database, layout, rows)
-            elif phase and command in (Command.CONTRACT, Command.ROLLBACK):
-                watch = replace(gate, quiet_period=0) if finished else gate
-                findings += await _of_writers(database, layout, watch, backwards)
+        layout, asked = await inspection.load(database), Command(step) if step else None
+        return await examine(database, layout, asked, options or BatchOptions(), gate or GateOptions())
 
-        safe, tables = not blockers(findings), by_table(layout, rows)
-        if not safe:
-            advice = f"Clear the blockers, then run `a2a-db check{f' {step}' if named else ''}` again."
-        elif finished and layout.tables[Kind.TASKS].guarded and not any(tally.changed for tally in tables.values()):
-            advice = after_deciding(tables, "contract", await _what_is_left(database, layout, findings, rows))
-        else:
-            advice = after_deciding(tables, "rollback" if backwards else "contract", _go_ahead(command, findings))
-        writes_rows = command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK) and not finished
-        cost = await costs.of_step(database, rows) if writes_rows and not blinded(findings) else None
-        return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice, cost)
+
+async def examine(
+    database: Database, layout: Layout, asked: Command | None, options: BatchOptions, gate: GateOptions
+) -> Check:
+    phase = await current_phase(database, layout)
+    command, finished = asked or next_command(phase), not asked and phase is Phase.CONTRACTED
+    situation = Situation(database, layout, command, options)
+    findings, rows = await inquiry.find(situation), Run({})
+    if not blinded(findings):
+        rows = await _read_rows(situation)
+        findings += await inquiry.read_in_full(situation)
+        if not _totals(rows).plain_v10(layout):
+            findings += of_rows(phase, _totals(rows), findings, asked)
+        findings += await _of_gates(situation, replace(gate, quiet_period=0) if finished else gate, rows)
+
+    safe, tables = not blockers(findings), by_table(layout, rows)
+    if not safe:
+        advice = f"Clear the blockers, then run `a2a-db check{f' {asked.value}' if asked else ''}` again."
+    elif not asked and _totals(rows).plain_v10(layout):
+        advice = PLAIN_V10
+    elif finished and layout.tables[Kind.TASKS].guarded and not any(tally.changed for tally in tables.values()):
+        advice = after_deciding(tables, "contract", await _what_is_left(database, layout, findings, rows))
+    else:
+        advice = after_deciding(tables, "rollback" if command in _BACK else "contract", _go_ahead(command, findings))
+    writes_rows = command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK) and not finished
+    cost = await costs.of_step(database, rows) if writes_rows and not blinded(findings) else None
+    return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice, cost)
+
+
+async def _read_rows(situation: Situation) -> Run:
+    database, layout, options = situation.database, situation.layout, situation.options
+    if situation.command in _BACK:
+        return await survey.for_v03(database, layout, options, rollback=situation.command is Command.ROLLBACK)
+    return await survey.for_v10(database, layout, options, migrate=situation.command is Command.MIGRATE)
+
+
+async def _of_gates(situation: Situation, gate: GateOptions, rows: Run) -> list[Finding]:
+    database, layout, command = situation.database, situation.layout, situation.command
+    if command is Command.DOWNGRADE:
+        return await _of_downgrade(database, layout, rows)
+    if command is Command.CLEANUP:
+        return await leaving.of_cleanup(situation, _totals(rows))
+    if layout.expanded and command in (Command.CONTRACT, Command.ROLLBACK):
+        return await _of_writers(database, layout, gate, command is Command.ROLLBACK)
+    return []
 
 
 def _totals(rows: Run) -> Totals:
@@ -122,7 +141,7 @@ def _go_ahead(command: Command, findings: list[Finding]) -> str:
         return "Run `a2a-db migrate`."
     line = "a2a-db" if command is Command.EXPAND else f"a2a-db {command.value}"
     redeploy = any(finding.code == writers.UNSWITCHED for finding in findings)
-    pipeline = " In a pipeline, add --yes." if command in (Command.CONTRACT, Command.ROLLBACK) else ""
+    pipeline = " In a pipeline, add --yes." if command in (Command.CONTRACT, Command.ROLLBACK, Command.CLEANUP) else ""
     return f"{'Redeploy as described above, take' if redeploy else 'Take'} a backup, then run `{line}`.{pipeline}"
 
 
@@ -136,4 +155,4 @@ async def _what_is_left(database: Database, layout: Layout, findings: list[Findi
         return "Nothing else is left."
     if not any(finding.code == IMPORT_UNNEEDED for finding in findings):
         return "Keep a2a_db.conversions in the agent for the reason above, and run `a2a-db check` again later."
-    return "None: the move to 1.x is complete."
+    return "None: the move to 1.x is complete. When the agent runs without us, `a2a-db cleanup` removes our tables."

@@ -3,6 +3,7 @@
 import time
 
 from a2a_db.checks import inquiry
+from a2a_db.checks.rows import ASSIGN_OWNERS
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
@@ -11,7 +12,7 @@ from a2a_db.db.target import Target
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions, GateOptions
 from a2a_db.phases import forward, live
-from a2a_db.phases.advice import ASSIGN_OWNERS, advise
+from a2a_db.phases.advice import advise
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
 
@@ -29,6 +30,9 @@ async def contract(
         await recording.begin(database, layout)
         async with live.enter(situation, gate or GateOptions()) as world:
             await (world.rehearse() if options.dry_run else forward.contract(world))
+        # Where the SDK's tool did the expanding, our tables have only now been made.
+        layout = world.layout
+        await recording.begin(database, layout)
         phase, run = await current_phase(database, layout), world.rows
         tables = by_table(layout, run)
         advice = ASSIGN_OWNERS if run.total("unowned") else await advise(database, layout)

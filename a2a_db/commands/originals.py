@@ -73,7 +73,7 @@ async def list_originals(target: Target, *, limit: int = 100) -> Listing:
             layout.records, *c["task_id", "config_id", "saved_by", "saved_at", "reason", "replaced_by"]
         )
         rows = await database.query(statement.order_by(c.id.desc()).limit(limit))
-        entries = [Entry(*row[:-1], quarantined=row[-1] is None) for row in rows]  # type: ignore[misc]
+        entries = [Entry(r.task_id, r.config_id, r.saved_by, r.saved_at, r.reason, r.replaced_by is None) for r in rows]
         return Listing(total, entries, "`a2a-db originals show TASK_ID` prints one.")
 
 

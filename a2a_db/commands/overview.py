@@ -11,6 +11,7 @@ from a2a_db.db.registry import catalog_for
 from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UnreachableError
 from a2a_db.names import Kind, Phase, Tables
+from a2a_db.phases.advice import PLAIN_V10
 from a2a_db.schema import inspection
 
 
@@ -83,7 +84,11 @@ def _options(names: Tables, *, unpaired: bool) -> list[str]:
 def _advice(agents: list[Agent]) -> str:
     if not agents:
         return "None: this role sees no A2A tables. Check the database URL."
-    behind = (agent.status for agent in agents if agent.status and agent.status.phase is not Phase.CONTRACTED)
+    behind = (
+        a.status
+        for a in agents
+        if a.status and a.status.phase is not Phase.CONTRACTED and a.status.next_step != PLAIN_V10
+    )
     if first := next(behind, None):
         return f"For {first.tasks_table}: {first.next_step}"
     if any(agent.error for agent in agents):

@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 from a2a_db.batch import runner, scans, scratch
 from a2a_db.batch.tally import Count
 from a2a_db.checks import inquiry
+from a2a_db.checks.rows import ASSIGN_OWNERS
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import recording
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
@@ -23,8 +24,10 @@ from a2a_db.names import Command, Kind
 from a2a_db.options import BatchOptions
 from a2a_db.owners import ownership, staging
 from a2a_db.owners.assign import AssignOwners, Everyone, FromMetadata, OwnerSource
-from a2a_db.phases.advice import ASSIGN_OWNERS, advise
+from a2a_db.owners.undo import Overwrite, Undo, last_overwrite
+from a2a_db.phases.advice import advise
 from a2a_db.phases.enrolment import with_bookkeeping
+from a2a_db.records.tables import FORMER_OWNERS
 from a2a_db.schema import inspection, plan
 from a2a_db.schema.apply import apply
 from a2a_db.schema.phase import current_phase
@@ -82,10 +85,11 @@ async def assign_owners(
     from_metadata: str | None = None,
     from_csv: Path | str | None = None,
     overwrite: bool = False,
+    undo: bool = False,
 ) -> AssignResult:
     """Give unowned tasks an owner from exactly one source. `everyone` is the command's `--all`."""
-    if [everyone, from_metadata, from_csv].count(None) != 2:
-        raise UsageError("Give exactly one of --all NAME, --from-metadata KEY and --from-csv FILE.")
+    if [everyone, from_metadata, from_csv, undo or None].count(None) != 3:
+        raise UsageError("Give exactly one of --all NAME, --from-metadata KEY, --from-csv FILE and --undo.")
     ownership.check_option("--all", everyone or "")
     options, started = options or BatchOptions(), time.monotonic()
     with scratch.folder() if from_csv is not None else nullcontext("") as folder:
@@ -93,18 +97,21 @@ async def assign_owners(
             layout = await inspection.load(database, expanded=True)
             await inquiry.require(Situation(database, layout, Command.ASSIGN_OWNERS, options))
             source: OwnerSource
-            if from_csv is not None:
+            if undo:
+                source = await last_overwrite(database, layout.records)
+            elif from_csv is not None:
                 source = await staging.stage(database, layout.tables[Kind.TASKS], Path(from_csv), Path(folder))
             else:
                 source = FromMetadata(from_metadata or "") if everyone is None else Everyone(everyone)
             changes = []
             if not options.dry_run:
-                layout = await with_bookkeeping(database, layout)
+                layout = await with_bookkeeping(database, layout, *[FORMER_OWNERS] * overwrite)
                 await recording.begin(database, layout)
                 if everyone is not None:
                     kinds = [Kind.TASKS] if layout.push_shared else layout.row_kinds
                     changes = await apply(database, partial(plan.default_owner, owner=everyone, kinds=kinds))
-            run = await runner.run(database, layout, AssignOwners(source, overwrite, options.assume_timezone), options)
+            job: type[AssignOwners] = Undo if undo else Overwrite if overwrite else AssignOwners
+            run = await runner.run(database, layout, job(source, overwrite or undo, options.assume_timezone), options)
             unknown = source.unknown_ids if isinstance(source, staging.FromList) else 0
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:

@@ -36,6 +36,9 @@ async def rollback(
         await recording.begin(database, layout)
         async with live.enter(situation, gate or GateOptions()) as world:
             await (world.rehearse() if options.dry_run else backward.rollback(world))
+        # Where the SDK's tool did the expanding, our tables have only now been made.
+        layout = world.layout
+        await recording.begin(database, layout)
         phase, run = await current_phase(database, layout), world.rows
         tables = by_table(layout, run)
         unreadable = undecided(tables) - sum(

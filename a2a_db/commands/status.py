@@ -15,7 +15,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.target import Target
 from a2a_db.names import Kind, Phase
 from a2a_db.phases import census
-from a2a_db.phases.advice import advise
+from a2a_db.phases.advice import PLAIN_V10, advise
 from a2a_db.phases.census import RowCounts
 from a2a_db.records import originals, state
 from a2a_db.records.instances import Instance
@@ -72,8 +72,9 @@ async def describe(database: Database, layout: Layout) -> Status:
     phase, agent = await current_phase(database, layout), await state.recorded(database, layout.records)
     findings = await inquiry.find(Situation(database, layout, None))
     counts = {} if blinded(findings) else await census.take(database, layout)
-    if counts:
-        findings += of_rows(phase, census.totals(counts), findings)
+    totals = census.totals(counts)
+    if counts and not totals.plain_v10(layout):
+        findings += of_rows(phase, totals, findings)
     return Status(
         database=database.address,
         schema=layout.schema,
@@ -91,7 +92,7 @@ async def describe(database: Database, layout: Layout) -> Status:
         ),
         unfinished=await _unfinished(database, layout),
         findings=worst_first(findings),
-        next_step=await advise(database, layout),
+        next_step=PLAIN_V10 if totals.plain_v10(layout) else await advise(database, layout),
     )
 
 
@@ -100,13 +101,17 @@ async def _unfinished(database: Database, layout: Layout) -> list[JobProgress]:
         return []
     c = layout.records.tables.ranges.c
     runs = select(
-        c.job, *map(func.sum, (c.done_rows, c.planned_rows, case((c.done, 0), else_=1))), func.max(c.updated_at)
+        c.job,
+        func.sum(c.done_rows).label("done_rows"),
+        func.sum(c.planned_rows).label("planned_rows"),
+        func.sum(case((c.done, 0), else_=1)).label("open_ranges"),
+        func.max(c.updated_at).label("updated_at"),
     )
     rows = await database.query(runs.where(c.tasks_table == layout.scope).group_by(c.run_id, c.job))
     [(now,)] = await database.query(select(database.backend.now()))
-    latest = {row[0]: row for row in sorted(rows, key=lambda row: row[-1])}
+    latest = {run.job: run for run in sorted(rows, key=lambda run: run.updated_at)}
     return [
-        JobProgress(job, int(done), int(planned), (now - updated_at).total_seconds())
-        for job, done, planned, still_open, updated_at in latest.values()
-        if still_open
+        JobProgress(run.job, int(run.done_rows), int(run.planned_rows), (now - run.updated_at).total_seconds())
+        for run in latest.values()
+        if run.open_ranges
     ]

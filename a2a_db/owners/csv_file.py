@@ -64,6 +64,11 @@ def read(path: Path) -> Iterator[Line | tuple[int, str]]:
         raise A2ADBError(f"{path} cannot be read: {error}. Nothing was changed.") from None
 
 
+def can_hold(text: str) -> bool:
+    """Whether `read` gives this id or owner back as it was written."""
+    return bool(text) and text == text.strip() and text.isprintable() and text not in _MISSING
+
+
 def _bounded(lines: Iterator[str]) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         if len(line) > _LONGEST_LINE:

@@ -17,6 +17,11 @@ def stored_name(caller: str) -> str:
     return caller + "+" if caller.rstrip("+") == PLACEHOLDER_OWNER else caller
 
 
+def caller_of(owner: str) -> str:
+    """The inverse of `stored_name`."""
+    return owner.removesuffix("+") if owner.rstrip("+") == PLACEHOLDER_OWNER else owner
+
+
 def can_be_owner(name: str) -> bool:
     return len(name) <= MAX_OWNER_LENGTH and not any(category(char) in ("Cc", "Cs") for char in name)
 

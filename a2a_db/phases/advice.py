@@ -8,10 +8,7 @@ from a2a_db.records import history
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
 
-ASSIGN_OWNERS = (
-    "Give the unowned rows their owners with `a2a-db owners assign --from-csv FILE`. In place of the file, use "
-    "--from-metadata KEY, or --all NAME if one caller made them all."
-)
+PLAIN_V10 = "None: this is a plain 1.x database."
 BACK_TO_V03 = (
     "To go back further, deploy 0.3 again, then run `a2a-db check downgrade`. "
     "To go forward instead, run `a2a-db check contract` when no 0.3 instance is left."

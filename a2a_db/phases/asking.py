@@ -1,4 +1,4 @@
-"""Asking the agents until each has answered: a pod that is being replaced is silent for a while."""
+"""Asking the agents and the operator for what the database cannot show."""
 
 import asyncio
 import logging
@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from a2a_db.checks import agents
 from a2a_db.checks.agents.connection import SILENT
-from a2a_db.checks.findings import Finding, Level, blockers
+from a2a_db.checks.findings import Finding, GateRefusedError, Level, blockers
+from a2a_db.options import GateOptions
 from a2a_db.phases.evidence import Evidence
 
 log = logging.getLogger(__name__)
@@ -16,6 +17,7 @@ _INTERVAL = 1.0
 
 
 async def until_answered(ask: Callable[[], Awaitable[Sequence[Finding]]], deadline: float) -> Evidence:
+    """A pod that is being replaced is silent for a while, so silence is asked again until the deadline."""
     give_up, reported = time.monotonic() + deadline, set[str]()
     while True:
         findings = await ask()
@@ -31,3 +33,10 @@ async def until_answered(ask: Callable[[], Awaitable[Sequence[Finding]]], deadli
             reported.add(message)
             log.info("%s Asking again for up to %.0f s.", message, left)
         await asyncio.sleep(min(_INTERVAL, left))
+
+
+def operator(gate: GateOptions, question: str) -> None:
+    if not (gate.yes or (gate.confirm and gate.confirm(question))):
+        remedy = "Run again when it is so." if gate.confirm else "With no terminal to ask on, pass --yes if it is so."
+        unconfirmed = Finding(Level.BLOCKER, "not-confirmed", f"Not confirmed: {question}", remedy)
+        raise GateRefusedError([unconfirmed], "Nothing was changed.")

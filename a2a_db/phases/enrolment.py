@@ -6,7 +6,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
 from a2a_db.declarations import Additions
 from a2a_db.names import Kind, Phase
-from a2a_db.records.tables import FORMAT_VERSION, HISTORY, NAMES
+from a2a_db.records.tables import ESSENTIAL, FORMAT_VERSION
 from a2a_db.schema import inspection, plan
 from a2a_db.schema.apply import apply
 from a2a_db.schema.layout import Layout
@@ -31,13 +31,13 @@ def forget_stale_phase(layout: Layout, ddl: Ddl, wanted: Additions) -> Iterator[
     """The SDK's tool downgrades without a word to our tables, and a phase left there would steer the rolling stores."""
     tasks = layout.tables.get(Kind.TASKS)
     label_returns = tasks and "protocol_version" in set(wanted.columns.get(Kind.TASKS, ())) - tasks.columns.keys()
-    if label_returns and layout.scope in layout.records.enrolled:
+    if label_returns and layout.is_enrolled:
         yield Step("", (_update(layout, ddl, "phase", Phase.EXPANDED.value),))
 
 
-async def with_bookkeeping(database: Database, layout: Layout) -> Layout:
-    """Enrol the agent if the SDK's tool did the expanding. A missing history is left for expand to add."""
-    if layout.scope in layout.records.enrolled and set(NAMES) - {HISTORY} <= layout.records.present.keys():
+async def with_bookkeeping(database: Database, layout: Layout, *also: str) -> Layout:
+    """Enrol the agent if the SDK's tool did the expanding. `also` names further tables that the caller needs."""
+    if layout.is_enrolled and {*ESSENTIAL, *also} <= layout.records.present.keys():
         return layout
     await apply(database, enrol)
     return await inspection.load(database)

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 from a2a_db.batch.runner import Run
 from a2a_db.checks import agents
-from a2a_db.checks.findings import Finding, GateRefusedError, Level
 from a2a_db.checks.situation import Situation
 from a2a_db.formats import V03, V10
 from a2a_db.jobs.convert import Contract, Rollback
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 class LiveWorld:
     def __init__(self, situation: Situation, gate: GateOptions, kinds: list[Kind], watch: Watch) -> None:
         self._situation, self._gate, self._kinds, self._watch = situation, gate, kinds, watch
-        self._database, self._layout = situation.database, situation.layout
+        self._database, self.layout = situation.database, situation.layout
         self._conversion: Conversion | None = None
         self.schema_changes: list[str] = []
 
@@ -35,13 +34,13 @@ class LiveWorld:
         return self._conversion.total if self._conversion else Run({})
 
     async def standing(self) -> Standing:
-        return await recorder.read(self._database, self._layout.records)
+        return await recorder.read(self._database, self.layout.records)
 
     async def record(self, request: Request) -> Move:
-        self._layout = await enrolment.with_bookkeeping(self._database, self._layout)
-        move = await recorder.record(self._database, self._layout.records, request)
+        self.layout = await enrolment.with_bookkeeping(self._database, self.layout)
+        move = await recorder.record(self._database, self.layout.records, request)
         # Also after a switch by another run, which may have been killed before it got to this.
-        await recorder.see_out_opposite_run(self._database, self._layout.records, move.after.phase)
+        await recorder.see_out_opposite_run(self._database, self.layout.records, move.after.phase)
         return move
 
     async def ask_agents(self) -> Evidence:
@@ -50,14 +49,8 @@ class LiveWorld:
         )
 
     async def confirm(self, question: str) -> None:
-        gate = self._gate
         log.info("Take a backup first, if you have not: %s.", self._database.backend.backup_command)
-        if not (gate.yes or (gate.confirm and gate.confirm(question))):
-            remedy = (
-                "Run again when it is so." if gate.confirm else "With no terminal to ask on, pass --yes if it is so."
-            )
-            unconfirmed = Finding(Level.BLOCKER, "not-confirmed", f"Not confirmed: {question}", remedy)
-            raise GateRefusedError([unconfirmed], "Nothing was changed.")
+        asking.operator(self._gate, question)
 
     async def watch_for_v03(self) -> Evidence:
         _, during = await writers.observe(self._watch, self._gate.quiet_period, "writes from 0.3")
@@ -72,11 +65,11 @@ class LiveWorld:
             writers.old_writer(earlier.by_v03)
             + writers.old_writer(during.by_v03)
             + writers.unswitched_writer(during.by_v1, old)
-            + await writers.unswitched_stores(self._database, self._layout, self._kinds, old)
+            + await writers.unswitched_stores(self._database, self.layout, self._kinds, old)
         )
 
     async def wait_for_stores(self) -> None:
-        await writers.let_stores_switch(self._database, self._layout, self._gate.quiet_period)
+        await writers.let_stores_switch(self._database, self.layout, self._gate.quiet_period)
 
     async def find_v03_inserts(self) -> Evidence:
         return await self._new_conversion(to_v10=False).find_v03_inserts()
@@ -104,7 +97,7 @@ class LiveWorld:
         converter = job(options.encryption_keys, options.assume_timezone, quarantine)
         if isinstance(converter, Contract):
             converter.with_push_configs = Kind.PUSH in self._kinds
-        return Conversion(self._database, self._layout, converter, options)
+        return Conversion(self._database, self.layout, converter, options)
 
 
 @asynccontextmanager

@@ -43,7 +43,7 @@ class Original:
         return Kind.TASKS if len(self.key) == 1 else Kind.PUSH
 
 
-def _task_digest(scope: str, task_id: str) -> str:
+def task_digest(scope: str, task_id: str) -> str:
     return hashlib.sha256(f"{scope}\0{task_id}".encode()).hexdigest()[:32]
 
 
@@ -57,7 +57,7 @@ def of_agent(records: Records, *columns: Any) -> Select[Any]:
 def of_tasks(backend: Backend, records: Records, task_ids: Sequence[str]) -> ColumnElement[bool]:
     """Narrows `of_agent` to these tasks and their push configs."""
     scopes = [records.scope, *records.push_sharers]
-    digests = [_task_digest(scope, task_id) for scope in scopes for task_id in task_ids]
+    digests = [task_digest(scope, task_id) for scope in scopes for task_id in task_ids]
     return backend.among(records.tables.originals.c.task_digest, digests)
 
 
@@ -73,7 +73,7 @@ def saving(records: Records, kind: Kind, originals: Sequence[Original], now: dat
     ]
     rows = [
         (
-            *(FORMAT_VERSION, records.scope, now, _task_digest(records.scope, o.key[0]), *(*o.key, None)[:2]),
+            *(FORMAT_VERSION, records.scope, now, task_digest(records.scope, o.key[0]), *(*o.key, None)[:2]),
             *(o.saved_by, o.reason, o.format, o.replaced_by, *o.content, *(o.rest or [None] * len(REST[kind]))),
         )
         for o in originals

@@ -15,7 +15,10 @@ INSTANCES = "a2a_db_instances"
 RANGES = "a2a_db_ranges"
 ORIGINALS = "a2a_db_originals"
 HISTORY = "a2a_db_history"
-NAMES = (STATE, INSTANCES, RANGES, ORIGINALS, HISTORY)
+FORMER_OWNERS = "a2a_db_former_owners"
+# The first release had only these, and most commands need no more. Expand adds the others.
+ESSENTIAL = (STATE, INSTANCES, RANGES, ORIGINALS)
+NAMES = (*ESSENTIAL, HISTORY, FORMER_OWNERS)
 
 # What the agent's role needs for the rolling stores.
 AGENT_PRIVILEGES = {STATE: ("SELECT",), INSTANCES: ("SELECT", "INSERT", "UPDATE", "DELETE")}
@@ -103,12 +106,23 @@ class OwnTables:
             Column("outcome", String(16), nullable=False),
             Column("result", binary),
         )
+        self.former_owners = self._table(
+            FORMER_OWNERS,
+            Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+            Column("tasks_table", name, nullable=False),
+            # A digest of where the new owners came from, and one of the task as in the originals.
+            Column("source", String(32), nullable=False),
+            Column("task_digest", String(32), nullable=False),
+            Column("former_owner", Text),
+            Column("given_owner", Text, nullable=False),
+            Index("ix_a2a_db_former_task_digest", "task_digest"),
+        )
 
     def _table(self, name: str, *items: Column | Index) -> Table:  # type: ignore[type-arg]
         return Table(name, self.metadata, *items, mysql_charset="utf8mb4", mysql_engine="InnoDB")
 
     def all(self) -> list[Table]:
-        return [self.state, self.instances, self.ranges, self.originals, self.history]
+        return [self.state, self.instances, self.ranges, self.originals, self.history, self.former_owners]
 
 
 @cache

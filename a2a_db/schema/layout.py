@@ -44,6 +44,11 @@ class Layout:
         return not self.missing_columns()
 
     @property
+    def is_enrolled(self) -> bool:
+        """Whether the agent has a row in our state table."""
+        return self.scope in self.records.enrolled
+
+    @property
     def row_kinds(self) -> list[Kind]:
         return [kind for kind in PRIMARY_KEYS if kind in self.tables]
 

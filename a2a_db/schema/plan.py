@@ -138,7 +138,14 @@ def forgotten_tables(layout: Layout, *, keep_originals: bool) -> list[TableInfo]
     """Our tables, if this is the last agent in them."""
     if not layout.records.enrolled.keys() <= {layout.scope}:
         return []
-    names = (own.RANGES, own.INSTANCES, *[own.ORIGINALS] * (not keep_originals), own.HISTORY, own.STATE)
+    names = (
+        own.RANGES,
+        own.INSTANCES,
+        *[own.ORIGINALS] * (not keep_originals),
+        own.HISTORY,
+        own.FORMER_OWNERS,
+        own.STATE,
+    )
     return [layout.records.present[name] for name in names if name in layout.records.present]
 
 
@@ -147,7 +154,7 @@ def forget_agent(layout: Layout, ddl: Ddl, *, keep_originals: bool) -> Iterator[
     for table in (dropped := forgotten_tables(layout, keep_originals=keep_originals)):
         yield Step("", (f"DROP TABLE {ddl.name(table)}",))
     if not dropped and layout.scope in layout.records.enrolled:
-        for table in filter(None, map(layout.records.present.get, (own.RANGES, own.STATE))):
+        for table in filter(None, map(layout.records.present.get, (own.RANGES, own.FORMER_OWNERS, own.STATE))):
             yield Step("", (f"DELETE FROM {ddl.name(table)} WHERE tasks_table = {ddl.literal(layout.scope)}",))
 
 

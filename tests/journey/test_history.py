@@ -13,6 +13,7 @@ from a2a_db import api
 from a2a_db.records import history
 from tests.journey import odd_rows
 from tests.journey.steps import contract, expanded, migrate, rollback, until
+from tests.support import samples, sdk
 
 
 async def outcomes(target):
@@ -98,3 +99,12 @@ async def test_commands_work_where_there_is_no_history_yet(database, target, old
     await api.expand(target)
     await rollback(target)
     assert await outcomes(target) == [("rollback", "done")]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_contract_straight_after_the_sdks_tool(database, target, old):
+    samples.fill(database, 1, old=old)
+    sdk.sdk_cli(sdk.STOCK, database.url).check()
+
+    assert (await contract(target)).phase == "contracted"
+    assert await outcomes(target) == [("contract", "done")]

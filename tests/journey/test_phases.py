@@ -48,7 +48,7 @@ async def test_commands_that_keep_the_phase(database, target, old, batches, phas
         phase, []
     )
     for step in (None, *STEPS):
-        assert (await check(target, step)).safe == (step != "downgrade" or not v10)
+        assert (await check(target, step)).safe == {"downgrade": not v10, "cleanup": False}.get(step, True)
     for command in (migrate, contract, rollback):
         assert (await command(target, dry_run=True)).tables["tasks"].read == 80
     assert (await api.current(target)).missing == []

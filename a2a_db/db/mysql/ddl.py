@@ -82,8 +82,9 @@ class MySQLDdl(Ddl):
     def drop_index(self, table: TableInfo, name: str, summary: str) -> Step:
         return Step(summary, self._alter(table, f"DROP INDEX {self.quote(name)}", _ONLINE), table)
 
-    def set_default_owner(self, table: TableInfo, owner: str) -> tuple[str, ...]:
-        return self._alter(table, f"ALTER COLUMN owner SET DEFAULT {self.literal(owner)}", _INSTANT)
+    def set_default_owner(self, table: TableInfo, owner: str | None) -> tuple[str, ...]:
+        default = "NULL" if owner is None else self.literal(owner)
+        return self._alter(table, f"ALTER COLUMN owner SET DEFAULT {default}", _INSTANT)
 
     def add_guard(self, table: TableInfo) -> tuple[str, ...]:
         # A CHECK or NOT NULL would rebuild the table, and a trigger needs SUPER. A default changes only the

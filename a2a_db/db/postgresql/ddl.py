@@ -80,8 +80,9 @@ class PostgreSQLDdl(Ddl):
     def drop_index(self, table: TableInfo, name: str, summary: str) -> Step:
         return Step(summary, (f"DROP INDEX IF EXISTS {self.name(table, name)}",), table)
 
-    def set_default_owner(self, table: TableInfo, owner: str) -> tuple[str, ...]:
-        return (f"ALTER TABLE {self.name(table)} ALTER COLUMN owner SET DEFAULT {self.literal(owner)}",)
+    def set_default_owner(self, table: TableInfo, owner: str | None) -> tuple[str, ...]:
+        change = "DROP DEFAULT" if owner is None else f"SET DEFAULT {self.literal(owner)}"
+        return (f"ALTER TABLE {self.name(table)} ALTER COLUMN owner {change}",)
 
     def add_guard(self, table: TableInfo) -> tuple[str, ...]:
         # A trigger, because a CHECK violation would copy the row into the server's log.

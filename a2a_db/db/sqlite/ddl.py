@@ -34,8 +34,10 @@ class SQLiteDdl(Ddl):
     def drop_index(self, table: TableInfo, name: str, summary: str) -> Step:
         return Step(summary, (f"DROP INDEX IF EXISTS {self.quote(name)}",), table)
 
-    def set_default_owner(self, table: TableInfo, owner: str) -> tuple[str, ...]:
+    def set_default_owner(self, table: TableInfo, owner: str | None) -> tuple[str, ...]:
         # A default cannot be altered without copying the table, so a trigger names the owner of 0.3's inserts.
+        if owner is None:
+            return (self._drop_trigger(table, OWNER_TRIGGER),)
         action = f"UPDATE {self.name(table)} SET owner = {self.literal(owner)} WHERE rowid = NEW.rowid"
         return (
             self._drop_trigger(table, OWNER_TRIGGER),

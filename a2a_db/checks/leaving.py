@@ -1,0 +1,58 @@
+"""The gates of `cleanup`: all that still needs our tables, or `a2a_db.conversions`."""
+
+from collections.abc import AsyncIterator
+
+from a2a_db.checks import neighbours, webhooks
+from a2a_db.checks.findings import Finding, Level
+from a2a_db.checks.rows import ASSIGN_OWNERS, Totals
+from a2a_db.checks.situation import Situation
+from a2a_db.names import Phase
+from a2a_db.records import instances, originals
+from a2a_db.records.tables import INSTANCES, ORIGINALS
+from a2a_db.schema.phase import current_phase
+
+
+async def of_cleanup(situation: Situation, totals: Totals) -> list[Finding]:
+    return [Finding(Level.BLOCKER, *need) async for need in _needs(situation, totals)]
+
+
+async def _needs(situation: Situation, totals: Totals) -> AsyncIterator[tuple[str, str, str]]:
+    database, layout = situation.database, situation.layout
+    if totals.v03:
+        remedy = "Run `a2a-db contract`, and decide on any rows that it lists."
+        yield "0.3-rows", f"{totals.v03:,} rows are not in the 1.0 format.", remedy
+    elif (phase := await current_phase(database, layout)) and phase is not Phase.CONTRACTED and layout.is_enrolled:
+        yield "not-contracted", f"The phase is {phase.value}.", "Run `a2a-db contract`."
+    if totals.unowned:
+        yield (
+            "unowned-rows",
+            f"{totals.unowned:,} rows are unowned, and the SDK's stores find none of them.",
+            ASSIGN_OWNERS,
+        )
+    if (old := await webhooks.count(situation)).open_tasks:
+        yield "0.3-webhooks", old.describe(), "Wait until those tasks have finished."
+    if processes := await _our_processes(situation):
+        yield (
+            "rolling-stores",
+            f"{len(processes):,} processes use our stores or our sender, such as {min(processes)}.",
+            f"Deploy the agent with the SDK's own, then wait {instances.EXPIRY / 60:g} minutes.",
+        )
+    if saved := await originals.count(database, layout.records):
+        yield (
+            "saved-originals",
+            f"{saved:,} originals are saved in {ORIGINALS}.",
+            "Keep a copy with `a2a-db originals export FILE`, then run `a2a-db originals purge --all`.",
+        )
+    if behind := await neighbours.behind(database, layout):
+        message = f"Other agents have not been contracted: {neighbours.listed(layout, behind)}."
+        yield "agents-behind", message, "Finish their move first. `a2a-db status --all` shows how far each has come."
+
+
+async def _our_processes(situation: Situation) -> set[str]:
+    records = situation.layout.records
+    if INSTANCES not in records.present:
+        return set()
+    # The stores of a shared push config table may be another agent's.
+    names = [records.scope, instances.sender_of(records.scope), *([] if records.push_sharers else [records.push_table])]
+    alive = await situation.database.read(lambda session: instances.alive(session, records.tables.instances, names))
+    return {instance.process for instance in alive}
