@@ -17,7 +17,7 @@ from a2a_db.conversions.hooks import routes
 from a2a_db.conversions.hooks.sender import TASK_STORE
 from a2a_db.conversions.mapping import models
 from a2a_db.conversions.rules.callers import THE_AGENT
-from a2a_db.conversions.rules.state import DEFAULTS, SENDER, SETTINGS, Settings, database_store
+from a2a_db.conversions.rules.state import DEFAULTS, FEEDS_SENDER, SENDER, SETTINGS, Settings, database_store
 from a2a_db.names import PUSH_TABLE, TASKS_TABLE
 
 
@@ -96,6 +96,8 @@ class RollingPushNotificationSender(BasePushNotificationSender):
             options.setdefault("context", THE_AGENT)
         super().__init__(httpx_client, config_store, **options)
         setattr(self, TASK_STORE, task_store)
+        if isinstance(config_store, DatabasePushNotificationConfigStore):
+            setattr(config_store, FEEDS_SENDER, True)
         if store := database_store(task_store):
             setattr(store, SENDER, True)
 

@@ -23,7 +23,7 @@ from a2a_db.conversions.mapping.columns import Webhook
 from a2a_db.conversions.rules import callers, stock
 from a2a_db.conversions.rules.callers import THE_AGENT, Origin
 from a2a_db.conversions.rules.pairing import Pairing
-from a2a_db.conversions.rules.state import StoreState, settings_of, state_of
+from a2a_db.conversions.rules.state import FEEDS_SENDER, StoreState, settings_of, state_of
 from a2a_db.errors import UnreadableRowError
 from a2a_db.names import Kind
 
@@ -56,7 +56,8 @@ def _to_orm(self: Any, task_id: str, config: TaskPushNotificationConfig, owner: 
     state, origin = state_of(self), Origin(self, None)
     owner = callers.claim(owner, origin)
     # The SDK's own writer would not record which version registered the webhook.
-    if label := stores.label_for(self, state, core_to_compat_push_notification_config_model):
+    ours = _reads_ours(self) or self.core_to_model_conversion or hasattr(self, FEEDS_SENDER)
+    if ours and (label := stores.label_for(self, state, core_to_compat_push_notification_config_model)):
         webhook = Webhook(config, callers.registered_version(owner))
         row = self.config_model(**columns.config_attributes(task_id, webhook, owner, label, self._fernet))
     else:

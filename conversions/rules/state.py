@@ -17,6 +17,7 @@ T = TypeVar("T")
 STATE = "_a2a_db_state"
 SETTINGS = "_a2a_db_settings"
 SENDER = "_a2a_db_has_sender"
+FEEDS_SENDER = "_a2a_db_feeds_sender"
 
 # In `StoreState.rows`: the row holds a number that protobuf cannot give back as it is written.
 INEXACT = "inexact"

@@ -18,7 +18,7 @@ from sqlalchemy.event import registry
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
 from sqlalchemy.orm import Session
 
-from a2a_db.conversions.rules.state import SENDER, SETTINGS, STATE, StoreState
+from a2a_db.conversions.rules.state import FEEDS_SENDER, SENDER, SETTINGS, STATE, StoreState
 
 SDK_RELEASES = (
     *("1.0.0", "1.0.1", "1.0.2", "1.0.3", "1.1.0", "1.1.1", "1.1.2", "1.1.3", "1.1.4", "1.1.5"),
@@ -31,7 +31,8 @@ _DRIVERS = ("asyncpg", "aiomysql", "aiosqlite")
 _POOLS = (pool.AsyncAdaptedQueuePool, pool.NullPool, pool.StaticPool)
 _STORE_ATTRIBUTES = {
     *("engine", "async_session_maker", "create_table", "_initialized", "owner_resolver", "_fernet"),
-    *("task_model", "config_model", "core_to_model_conversion", "model_to_core_conversion", STATE, SETTINGS, SENDER),
+    *("task_model", "config_model", "core_to_model_conversion", "model_to_core_conversion"),
+    *(STATE, SETTINGS, SENDER, FEEDS_SENDER),
 }
 _COLUMN_TYPES = {
     **dict.fromkeys(("id", "context_id", "kind", "owner", "protocol_version", "task_id", "config_id"), String),
