@@ -24,13 +24,15 @@ sdk = Wrapping(RequestHandler03)
 async def on_message_send(self: Any, request: Any, context: ServerCallContext) -> Any:
     _note_numbers(request, context)
     held: dict[str, Any] = {}
+    # An application's unit tests may pass a stand-in for the context.
+    state = getattr(context, "state", {})
     if getattr(request.params.configuration, "blocking", None) is not False:
-        context.state[HELD_KEY] = held
+        state[HELD_KEY] = held
     try:
         with old_errors.reworded():
             result = await sdk.on_message_send(self, request, context)
     finally:
-        context.state.pop(HELD_KEY, None)
+        state.pop(HELD_KEY, None)
     if isinstance(result, v03.Task) and result.status.state in (v03.TaskState.submitted, v03.TaskState.working):
         await asyncio.gather(*(deliver() for deliver in held.values()))
     return await _mended(self, result)
