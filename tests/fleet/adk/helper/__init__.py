@@ -1,0 +1,1 @@
+"""An agents folder for Google ADK."""
