@@ -27,12 +27,15 @@ CONVERSIONS = {
 METHODS = {
     "get": (SMALL, LARGE),
     "save": (SMALL, LARGE),
+    "save a new task": (SMALL, LARGE),
     "list": (SMALL, LARGE),
     "delete": (SMALL,),
     "set_info": (SMALL,),
     "get_info": (SMALL,),
+    "get_info_for_dispatch": (SMALL,),
 }
-STORES = {"rolling": "rolling store", "functions": "SDK store with our functions"}
+# Each of our sides, with the SDK's side that it is compared with. A traced engine has a listener, so it is not stock.
+STORES = {"functions": "sdk", "rolling": "sdk", "install": "sdk", "rolling, traced": "sdk, traced"}
 PHASES = {"0.3": "compat", "1.0": "contracted"}
 
 
@@ -49,24 +52,24 @@ def conversions():
     return results
 
 
-def stores(database):
+def stores(database, methods=METHODS):
     """`database` is empty, and is left with the rows of this run."""
     results = []
     database.cli("expand").check()
-    with _workers(["sdk", *STORES], database.url) as workers:
+    with _workers({*STORES, *STORES.values()}, database.url) as workers:
         for label, phase in PHASES.items():
             database.sql("UPDATE a2a_db_state SET phase = :phase", phase=phase)
-            for method, shapes in METHODS.items():
+            for method, shapes in methods.items():
                 for shape in shapes:
                     times = _race(workers, [method, label], shape)
                     results += [
                         {
-                            "case": f"{method}, {title}, writing {label}",
-                            "shape": "push config" if method.endswith("_info") else shape,
-                            "sdk": times["sdk"],
+                            "case": f"{method}, {side}, writing {label}",
+                            "shape": "push config" if "_info" in method else shape,
+                            "sdk": times[rival],
                             "ours": times[side],
                         }
-                        for side, title in STORES.items()
+                        for side, rival in STORES.items()
                     ]
     strays = database.sql("SELECT id FROM tasks WHERE owner NOT LIKE '% 0.3 %' AND protocol_version <> '1.0'")
     assert not strays, "a store did not write the format that it was timed for"

@@ -17,12 +17,13 @@ from a2a.server.context import ServerCallContext
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
 from a2a.types.a2a_pb2 import ListTasksRequest
 from cryptography.fernet import Fernet
+from sqlalchemy import event
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.benchmarks.agent_shapes import SHAPES
+from tests.conversions.differential.bench import LoggedIn
 from tests.support import samples
 
-CONTEXT = ServerCallContext()
 KEY = Fernet.generate_key()
 PAGE = 20
 
@@ -74,45 +75,52 @@ class Stores:
 
     def __init__(self, side, label, engine):
         self.name, self.numbers, self.filled = f"{side} {label}", itertools.count(), set()
-        task_options, config_options = {}, {}
+        side, task_options, config_options = side.removesuffix(", traced"), {}, {}
+        if side == "install":
+            ours().install()
         if side == "functions":
             task_options["model_to_core_conversion"] = ours().task_model_to_core
             config_options["model_to_core_conversion"] = ours().push_notification_config_model_to_core
-        if side != "rolling" and label == "0.3":
+        if side in ("sdk", "functions") and label == "0.3":
             library = compat if side == "sdk" else ours()
             task_options["core_to_model_conversion"] = library.core_to_compat_task_model
             config_options["core_to_model_conversion"] = library.core_to_compat_push_notification_config_model
         task_store, config_store = DatabaseTaskStore, DatabasePushNotificationConfigStore
         if side == "rolling":
             task_store, config_store = ours().RollingTaskStore, ours().RollingPushNotificationConfigStore
-        self.owner = self.name
-        self.tasks = task_store(engine, owner_resolver=lambda _: self.owner, **task_options)
-        self.configs = config_store(engine, owner_resolver=lambda _: self.owner, **config_options)
+        self.tasks = task_store(engine, **task_options)
+        self.configs = config_store(engine, **config_options)
         self.config = config(0)
 
     async def prepare(self, method, shape):
-        self.owner, number = f"{self.name} {shape}", next(self.numbers)
+        self.owner, number = f"{self.name} {shape.split()[0]}", next(self.numbers)
+        # New tasks have an owner of their own, so that every side's lists stay as long.
+        context = ServerCallContext(user=LoggedIn(self.owner + " new" * (method == "save a new task")))
         task, task_id = self.task(shape, number % PAGE)
         if shape not in self.filled:
             self.filled.add(shape)
             for seed in range(PAGE):
-                await self.tasks.save(self.task(shape, seed)[0], CONTEXT)
-                await self.configs.set_info(self.task(shape, seed)[1], self.config, CONTEXT)
+                await self.tasks.save(self.task(shape, seed)[0], context)
+                await self.configs.set_info(self.task(shape, seed)[1], self.config, context)
         if method == "save":
             # As in a turn of a conversation, the status and the history change, and the artifacts do not.
             task.status.timestamp.GetCurrentTime()
             task.history[-1].message_id = f"turn {number}"
-            return partial(self.tasks.save, task, CONTEXT)
+            return partial(self.tasks.save, task, context)
+        if method == "save a new task":
+            task.id = f"{self.name} {number}"
+            return partial(self.tasks.save, task, context)
         if method == "delete":
             task.id = f"{self.name} {number}"
-            await self.tasks.save(task, CONTEXT)
-            return partial(self.tasks.delete, task.id, CONTEXT)
+            await self.tasks.save(task, context)
+            return partial(self.tasks.delete, task.id, context)
         self.config.token = f"token {number}"
         return {
-            "get": partial(self.tasks.get, task_id, CONTEXT),
-            "list": partial(self.tasks.list, ListTasksRequest(page_size=PAGE // 2), CONTEXT),
-            "set_info": partial(self.configs.set_info, task_id, self.config, CONTEXT),
-            "get_info": partial(self.configs.get_info, task_id, CONTEXT),
+            "get": partial(self.tasks.get, task_id, context),
+            "list": partial(self.tasks.list, ListTasksRequest(page_size=PAGE // 2), context),
+            "set_info": partial(self.configs.set_info, task_id, self.config, context),
+            "get_info": partial(self.configs.get_info, task_id, context),
+            "get_info_for_dispatch": partial(self.configs.get_info_for_dispatch, task_id),
         }[method]
 
     def task(self, shape, seed):
@@ -138,12 +146,14 @@ async def time_store(stores, method, shape, seconds):
         result = await call()
         elapsed += time.perf_counter() - started
         calls += 1
-        assert method not in ("get", "get_info", "list") or (result.tasks if method == "list" else result)
+        assert not method.startswith(("get", "list")) or (result.tasks if method == "list" else result)
     return elapsed / calls
 
 
 async def serve(side, url=None):
     engine = url and create_async_engine(url)
+    if side.endswith("traced"):
+        event.listen(engine.sync_engine, "before_cursor_execute", lambda *_: None)
     stores_for = cache(lambda label: Stores(side, label, engine))
     for line in sys.stdin:
         case, shape, seconds = json.loads(line)
@@ -152,7 +162,7 @@ async def serve(side, url=None):
             answer = await time_store(stores_for(label), method, shape, seconds)
         else:
             answer = time_conversion(*conversion(side, case, shape), seconds)
-        assert side != "sdk" or "a2a_db" not in sys.modules
+        assert not side.startswith("sdk") or "a2a_db" not in sys.modules
         print(json.dumps(answer), flush=True)
     if engine:
         await engine.dispose()
