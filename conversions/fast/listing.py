@@ -11,6 +11,7 @@ from a2a.utils.errors import InvalidParamsError
 from sqlalchemy import Connection, String, Table, and_, func, literal, or_, select
 from sqlalchemy.exc import DBAPIError
 
+from a2a_db.conversions.fast.statements import Link
 from a2a_db.conversions.fast.tasks import row_columns
 from a2a_db.db.registry import backend_for
 from a2a_db.formats.tasks import STATES_TO_V03
@@ -22,11 +23,9 @@ _MICROSECOND = timedelta(microseconds=1)
 _HAS_CURSORS = hasattr(tokens, "ListTasksCursor")
 
 
-def page(
-    connection: Connection, table: Table, name: str, request: ListTasksRequest
-) -> tuple[Sequence[Any], ListTasksResponse]:
+def page(link: Link, table: Table, name: str, request: ListTasksRequest) -> tuple[Sequence[Any], ListTasksResponse]:
     """Return the rows of a page, and its response without the tasks."""
-    backend, c = backend_for(connection.dialect), table.c
+    connection, backend, c = link.connection, link.backend, table.c
     own = ownership.owned_by(backend, c.owner, literal(name, String))
     wanted = [own]
     if request.context_id:

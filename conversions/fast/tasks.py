@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from a2a.types.a2a_pb2 import Task
-from sqlalchemy import Connection, Executable, String, Table, Text, bindparam, insert, select, true, update
+from sqlalchemy import Executable, String, Table, Text, bindparam, insert, select, true, update
 
-from a2a_db.conversions.fast.statements import Runner
+from a2a_db.conversions.fast.statements import Link
 from a2a_db.conversions.mapping import columns
+from a2a_db.conversions.mapping.protobuf_writer import last_rounded
 from a2a_db.conversions.rules.state import INEXACT, StoreState
 from a2a_db.db.backend import Backend
-from a2a_db.db.registry import backend_for
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, codec
 from a2a_db.names import CONTENT, Kind
 from a2a_db.owners import ownership
 
 _CONTENT = CONTENT[Kind.TASKS]
+# In `StoreState.rows`: the task was not found.
+_ABSENT = "absent"
 
 
 class Save(NamedTuple):
@@ -27,10 +29,14 @@ class Save(NamedTuple):
     label: str | None
 
 
-def get(connection: Connection, state: StoreState, task_id: str, name: str | None) -> Sequence[Any] | None:
+def get(link: Link, state: StoreState, task_id: str, name: str | None) -> Sequence[Any] | None:
     """With no `name`, the row of any owner."""
-    values = {"key": task_id, "name": name}
-    return state.part(Runner).execute(connection, values, _select, state.table, name is not None).first()
+    if rows := link.read({"key": task_id, "name": name}, _select, state.table, name is not None):
+        return rows[0]  # type: ignore[no-any-return]
+    # The request handler looks for a task before it makes one. If the row is another caller's, the insert fails.
+    if task_id not in state.rows:
+        state.remember(task_id, _ABSENT)
+    return None
 
 
 def read(state: StoreState, row: Sequence[Any]) -> Task:
@@ -42,14 +48,14 @@ def read(state: StoreState, row: Sequence[Any]) -> Task:
     return task
 
 
-def save(connection: Connection, state: StoreState, save: Save) -> bool:
+def save(link: Link, state: StoreState, save: Save) -> bool:
     """Return whether the task was saved.
 
     It is an UPDATE or an INSERT, as in the SDK. An upsert would fire the table's insert triggers on every save, and
     need a value for each column that the application has added.
     """
     task = save.task
-    if (stored_label := state.rows.get(task.id)) is None and (row := get(connection, state, task.id, None)):
+    if (stored_label := state.rows.get(task.id)) is None and (row := get(link, state, task.id, None)):
         try:
             read(state, row)
         except UnreadableRowError:
@@ -58,8 +64,12 @@ def save(connection: Connection, state: StoreState, save: Save) -> bool:
     if stored_label is INEXACT:
         return False
 
-    label, to_parameter = save.label or state.phase.label(stored_label), backend_for(connection.dialect).json_parameter
+    label, to_parameter = save.label or state.phase.label(stored_label), link.backend.json_parameter
+    before = last_rounded[0]
     content, last_updated = columns.write_task(task, label)
+    # The row may have gained its exact digits since this store last read it.
+    if last_rounded[0] is not before:
+        return False
     values = {
         "key": task.id,
         "name": save.name,
@@ -69,10 +79,9 @@ def save(connection: Connection, state: StoreState, save: Save) -> bool:
     }
     for column, value in zip(_CONTENT, content, strict=True):
         values["new_" + column] = to_parameter(codec.dumps(value))
-    build = _insert if stored_label is None else _update
-    if not state.part(Runner).execute(connection, values, build, state.table, save.enforce_owners).rowcount:
+    build = _insert if stored_label in (None, _ABSENT) else _update
+    if not link.write(values, build, state.table, save.enforce_owners):
         return False
-    connection.commit()
     state.remember(task.id, label)
     return True
 

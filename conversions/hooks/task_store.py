@@ -1,7 +1,6 @@
 """The SDK's DatabaseTaskStore."""
 
 import logging
-from contextlib import suppress
 from typing import Any
 
 from a2a.server.context import ServerCallContext
@@ -105,10 +104,11 @@ async def _saved_fast(store: Any, state: StoreState, task: Task, context: Server
     if label is None or (by_phase and not state.phase.is_current):
         return False
     save = tasks.Save(task, str(store.owner_resolver(context)), settings.enforce_owners, None if by_phase else label)
-    with suppress(IntegrityError):
-        saved: bool = await state.part(Runner).call(store.engine, tasks.save, state, save)
-        return saved
-    return False
+    try:
+        return await state.part(Runner).call(store.engine, tasks.save, state, save)
+    except IntegrityError:
+        state.rows.pop(task.id, None)
+        return False
 
 
 @sdk

@@ -10,10 +10,14 @@ from a2a_db.conversions.mapping.protobuf_reader import NESTING_BUDGET
 from a2a_db.formats import Json, timestamps
 from a2a_db.formats.codec import from_double
 from a2a_db.formats.notes import Note
+from a2a_db.formats.numbers import LARGEST_EXACT
 from a2a_db.formats.tasks import TaskJson
 
 _ROLES = {number: name for name, number in Role.items()}
 _STATES = {number: name for name, number in TaskState.items()}
+
+# Replaced whenever a number is written that may be the rounding of another. A caller compares it before and after.
+last_rounded = [object()]
 
 
 def task(source: Task) -> TaskJson:
@@ -112,6 +116,8 @@ def _struct(source: Any, budget: int) -> Json:
 
 def _value(source: Any, budget: int) -> Any:
     if number := source.number_value:
+        if abs(number) >= LARGEST_EXACT:
+            last_rounded[0] = object()
         return from_double(number)
     kind = source.WhichOneof("kind")
     if kind == "struct_value":

@@ -4,14 +4,28 @@
 - A push config follows its task: once that is owned, only the owner's configs are read or called.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
 from a2a.server import models
-from sqlalchemy import BinaryExpression, BindParameter, ColumnElement, Select, Subquery, case, event, false, or_, true
+from sqlalchemy import (
+    BinaryExpression,
+    BindParameter,
+    Boolean,
+    ColumnElement,
+    Select,
+    Subquery,
+    case,
+    event,
+    false,
+    or_,
+    true,
+)
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import ORMExecuteState, Session
 from sqlalchemy.sql import operators
+from sqlalchemy.sql.visitors import InternalTraversal
 
 from a2a_db.conversions.rules.callers import THE_AGENT, Claim
 from a2a_db.conversions.rules.pairing import Pairing, TaskTables, task_owner
@@ -29,15 +43,17 @@ listing = ContextVar[list[str] | None]("a2a_db.listing", default=None)
 _VERSIONS = getattr(models, "TaskVersionMixin", ())
 
 
-def config_condition(backend: Backend, c: Any, name: Any, task_id: Any, tasks: TaskTables) -> Condition:
-    """The configs of a task that the caller `name` may read or delete, or with None, that are sent its updates."""
+def config_condition(
+    backend: Backend, tasks: TaskTables, set_by: Any, label: Any, task_id: Any, name: Any = None
+) -> Condition:
+    """The configs of a task that the caller `name` may read or delete, or with no name, that are sent its updates."""
     # 0.3 inserts a config with no label, and its owner is then only the column's default.
-    from_v03 = c.protocol_version.is_(None)
+    from_v03 = label.is_(None)
     if not tasks.tables:
         if name is None:
             return true()
-        return or_(ownership.reachable_by(backend, c.owner, name), *[from_v03] * tasks.shared)
-    nobody, setter = ownership.nobody(backend), ownership.exact_owner(backend, c.owner)
+        return or_(ownership.reachable_by(backend, set_by, name), *[from_v03] * tasks.shared)
+    nobody, setter = ownership.nobody(backend), ownership.exact_owner(backend, set_by)
     owner = task_owner(backend, tasks.tables, task_id, nobody)
     if name is None:
         return or_(from_v03, setter == nobody, owner.in_([setter, nobody]))
@@ -90,21 +106,44 @@ def _condition(term: Any, compared: dict[str, Any], execution: ORMExecuteState) 
     key = compared.get("id" if "id" in column.table.c and "task_id" not in column.table.c else "task_id")
     if column.name != "owner" and not (term is key and context is THE_AGENT):
         return term
-    backend = backend_for(execution.session.get_bind(**execution.bind_arguments).dialect)
     if key is None or listing.get() is not None:
-        return term if backend.exact(column) is column else ownership.owned_by(backend, column, name)
+        return _Deferred(ownership.owned_by, (column, name))
 
     if not settings_of(store).enforce_owners or (context is THE_AGENT and state.kind is Kind.TASKS):
         condition: Condition = true()
     elif state.kind is Kind.TASKS:
-        condition = ownership.reachable_by(backend, column, name)
+        condition = _Deferred(ownership.reachable_by, (column, name))
     else:
         pairing = state.part(Pairing)
         if not pairing.is_current:
             pairing.update(state.connection(execution.session), store)
-        caller = None if context is THE_AGENT else name
-        condition = config_condition(backend, column.table.c, caller, key.right, pairing.tasks)
-    return term & condition if term is key else condition.self_group(operators.and_)
+        c, caller = column.table.c, () if context is THE_AGENT else (name,)
+        condition = _Deferred(config_condition, (c.owner, c.protocol_version, key.right, *caller), pairing.tasks)
+    return term & condition if term is key else condition
+
+
+class _Deferred(ColumnElement[bool]):
+    """`build(backend, *constants, *operands)`, built only when its statement is compiled, which SQLAlchemy caches."""
+
+    type = Boolean()
+    _is_implicitly_boolean = True
+    _traverse_internals = [  # noqa: RUF012
+        ("build", InternalTraversal.dp_plain_obj),
+        ("operands", InternalTraversal.dp_clauseelement_tuple),
+        ("constants", InternalTraversal.dp_plain_obj),
+    ]
+
+    def __init__(self, build: Callable[..., Condition], operands: tuple[Any, ...], *constants: Hashable) -> None:
+        self.build, self.operands, self.constants = build, operands, constants
+
+    def self_group(self, against: Any = None) -> Any:
+        return self
+
+
+@compiles(_Deferred)
+def _compile(element: _Deferred, compiler: Any, **options: Any) -> str:
+    condition = element.build(backend_for(compiler.dialect), *element.constants, *element.operands)
+    return f"({compiler.process(condition, **options)})"
 
 
 def _terms(clauses: Any) -> Iterator[Any]:

@@ -72,9 +72,9 @@ def settings_of(store: Any) -> Settings:
 
 def state_of(store: Any) -> StoreState:
     """Another session maker or model may lead to another database, so it starts afresh."""
-    kind = Kind.TASKS if isinstance(store, DatabaseTaskStore) else Kind.PUSH
-    maker, model = store.async_session_maker, store.task_model if kind is Kind.TASKS else store.config_model
     state: StoreState | None = store.__dict__.get(STATE)
+    kind = state.kind if state else Kind.TASKS if isinstance(store, DatabaseTaskStore) else Kind.PUSH
+    maker, model = store.async_session_maker, store.task_model if kind is Kind.TASKS else store.config_model
     if state is None or state.maker is not maker or state.model is not model:
         state = store.__dict__[STATE] = StoreState(maker, model, kind)
     return state

@@ -119,6 +119,7 @@ def _listeners(store: Any, state: StoreState) -> _Verdicts:
         on_pool = ("checkout", "checkin", "reset", *["connect"] * (type(connections) is pool.NullPool))
         verdicts.quiet_route = (
             type(connections) in _POOLS
+            and (type(connections) is not pool.StaticPool or store.engine.dialect.name == "sqlite")
             and all(_from((getattr(connections.dispatch, name),), "sqlalchemy.") for name in on_pool)
             and _from(_events(Session()), "a2a_db.")
         )

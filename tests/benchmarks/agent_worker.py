@@ -109,6 +109,8 @@ class Stores:
             return partial(self.tasks.save, task, context)
         if method == "save a new task":
             task.id = f"{self.name} {number}"
+            # The request handler looks first.
+            assert await self.tasks.get(task.id, context) is None
             return partial(self.tasks.save, task, context)
         if method == "delete":
             task.id = f"{self.name} {number}"

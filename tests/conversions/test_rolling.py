@@ -8,6 +8,7 @@ import uuid
 
 import pytest
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
+from a2a.utils.errors import TaskNotFoundError
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
@@ -136,3 +137,30 @@ async def test_callers_may_save_a_new_row_at_once(expanded):
     await asyncio.gather(*(agent.configs.set_info("task", new_config(), ALICE) for _ in range(4)))
     assert await agent.tasks.get("task", ALICE) == new_task()
     assert await agent.configs.get_info("task", ALICE) == [new_config()]
+
+
+@pytest.mark.engines("postgresql", "mysql")
+async def test_a_connection_that_is_lost_or_interrupted_is_not_used_again(expanded, clock):
+    agent = agents.rolling(expanded.engine(pool_size=1, max_overflow=0))
+    await use(agent)
+    expanded.server.cut_connections(expanded)
+    with pytest.raises(DBAPIError) as raised:
+        await agent.tasks.get("task", ALICE)
+    assert raised.value.connection_invalidated
+    await use(agent)
+
+    with expanded.open_transaction("UPDATE tasks SET kind = 'held'"), pytest.raises(asyncio.TimeoutError):
+        await asyncio.wait_for(agent.tasks.save(new_task(), ALICE), 0.3)
+    await use(agent)
+
+
+async def test_a_store_sees_what_others_commit_and_holds_no_transaction(expanded, clock):
+    agent, other = (agents.rolling(expanded.engine(pool_size=1, max_overflow=0)) for _ in range(2))
+    for words in "abc":
+        assert await agent.tasks.get("absent", ALICE) is None
+        await other.tasks.save(new_task(text=words), ALICE)
+        assert await agent.tasks.get("task", ALICE) == new_task(text=words)
+        with pytest.raises(TaskNotFoundError):
+            await agent.tasks.save(new_task(), BOB)
+    expanded.sql("ALTER TABLE tasks ADD COLUMN more INTEGER")
+    await use(agent)

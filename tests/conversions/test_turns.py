@@ -58,10 +58,12 @@ async def test_a_turn_keeps_the_numbers_that_it_did_not_touch(expanded, old, mak
 
 
 @pytest.mark.engines("sqlite")
-async def test_a_number_that_a_turn_changes_or_moves_is_right(expanded, old, make_agent):
-    old.store(expanded.url).save(samples.task(id="task", metadata={"order": ID, "log": [{"id": ID}, {"id": 3 * ID}]}))
+async def test_a_number_that_a_turn_changes_or_moves_is_right(expanded, make_agent):
+    # The instance that saves last saw the task before it had these numbers.
     agent = make_agent(expanded.engine())
-    task = await agent.tasks.get("task", ALICE)
+    await agent.tasks.save(new_task(), ALICE)
+    expanded.sql("UPDATE tasks SET metadata = :text", text=spelled({"order": ID, "log": [{"id": ID}, {"id": 3 * ID}]}))
+    task = await make_agent(expanded.engine()).tasks.get("task", ALICE)
     task.metadata["order"] = 7
     del task.metadata["log"].values[0]
     await agent.tasks.save(task, ALICE)

@@ -21,6 +21,9 @@ from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.conversions.differential import on_the_engine, on_the_server, on_the_store
 
+# Asked before our import, which adds the method to SDK 1.0.0.
+SDK_DISPATCHES = hasattr(DatabasePushNotificationConfigStore, "get_info_for_dispatch")
+
 
 class LoggedIn(User):
     is_authenticated = True
@@ -137,7 +140,8 @@ class Bench:
             await self.attempt(store.set_info("task", config, context))
         await self.attempt(store.delete_info("task", context, "other"))
         await self.attempt(store.get_info("task", context))
-        await self.attempt(store.get_info_for_dispatch("task"))
+        if SDK_DISPATCHES:
+            await self.attempt(store.get_info_for_dispatch("task"))
 
 
 def plain(answer):

@@ -28,8 +28,8 @@ async def a_trigger_that_counts_new_tasks(bench):
     trigger = "CREATE TRIGGER counting BEFORE INSERT ON tasks FOR EACH ROW"
     create = {
         "postgresql": (
-            f"CREATE OR REPLACE FUNCTION count_it() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {count}; RETURN NEW; END'",
-            f"{trigger} EXECUTE FUNCTION count_it()",
+            f"CREATE OR REPLACE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {count}; RETURN NEW; END'",
+            f"{trigger} EXECUTE FUNCTION note()",
         ),
         "sqlite": (f"{trigger} BEGIN {count}; END",),
     }.get(bench.dialect, (f"{trigger} {count}",))
