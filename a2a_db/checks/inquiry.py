@@ -29,6 +29,7 @@ CHECKS: list[Check] = [
     server.long_transactions,
     # What a change of the schema would do
     schema_changes.online,
+    schema_changes.lock_queue,
     schema_changes.index_builds,
     schema_changes.logical_replication,
     schema_changes.dependents,

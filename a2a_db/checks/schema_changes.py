@@ -16,7 +16,7 @@ from a2a_db.schema.definitions import AT_HEAD
 _INDEXED_PER_SECOND = 200_000
 _LEAST_BUILD = 0.05
 # The findings that do not stop expand, and that it repeats.
-RISKS = ("online-index", "galera")
+RISKS = ("online-index", "lock-queue", "galera")
 
 
 def intended(situation: Situation) -> change.Change:
@@ -37,6 +37,18 @@ async def online(situation: Situation) -> AsyncIterator[Finding]:
     for table in intended(situation).columns_change:
         if obstacle := server.no_online_change(table):
             yield Finding(Level.BLOCKER, "no-online-change", obstacle.cause, obstacle.remedy)
+
+
+async def lock_queue(situation: Situation) -> AsyncIterator[Finding]:
+    database = situation.database
+    if intended(situation).columns_change and not await database.attempt(ddl_for(database.backend).spares_saves):
+        yield Finding(
+            Level.WARNING,
+            "lock-queue",
+            "This role cannot see who holds a table, so it must wait in line for it, which can fail a save that is in "
+            "flight. Nothing else is lost.",
+            "Grant it SELECT on performance_schema.metadata_locks, with performance_schema on.",
+        )
 
 
 async def dependents(situation: Situation) -> AsyncIterator[Finding]:

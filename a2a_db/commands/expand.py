@@ -54,7 +54,7 @@ async def expand(
         if list(planner(before, ddl_for(database.backend))):
             for finding in await inquiry.require(_situation(database, before, revision, BatchOptions())):
                 if finding.code in schema_changes.RISKS:
-                    log.warning("%s", finding.message)
+                    log.warning("%s %s", finding.message, finding.remedy)
             await recording.begin(database, before)
         changes = await apply(database, planner)
         after = await database.read(lambda session: look(session, target.tables))

@@ -51,7 +51,7 @@ class Catalog(ABC):
 
 def text_constant(expression: str | None) -> str | None:
     """The value of an SQL string constant, with or without a cast."""
-    match = re.fullmatch(r"'((?:[^']|'')*)'(?:::[\w ]+)?", expression or "")
+    match = re.fullmatch(r"'((?:[^']|'')*)'(?:::[\w \"]+)?", expression or "")
     return match[1].replace("''", "'") if match else None
 
 

@@ -98,6 +98,10 @@ class Ddl(ABC):
         """Give a new object to the owner of the table `like`, so that whoever may alter the one may use the other."""
         return (f"ALTER {kind} {name} OWNER TO {like.owner}",) if like and like.owner else ()
 
+    async def spares_saves(self, session: Session) -> bool:
+        """Whether this role can ask for a table's lock without the risk of failing a save that is in flight."""
+        return True
+
     def may_grant(self, table: TableInfo | None) -> bool:
         """Whether this role can pass on rights to an existing table, or (None) to one that it creates."""
         return False

@@ -36,7 +36,7 @@ class MariaDBServer(MySQLServer):
 class NoWaitLocks(MetadataLocks):
     """MariaDB can ask for a lock without waiting, which needs no privilege and fails no save."""
 
-    async def can_pick_moment(self, session: MySQLSession, table: TableInfo) -> bool:
+    async def can_pick_moment(self, session: Session) -> bool:
         return True
 
     async def try_now(self, session: MySQLSession, side: Session, table: TableInfo, sql: str) -> bool:
@@ -63,7 +63,8 @@ class MariaDBDdl(MySQLDdl):
 
 
 class MariaDBSession(MySQLSession):
-    session_settings = "max_statement_time = 0"
+    # Without KEEP the server refuses to alter a table with system versioning.
+    session_settings = "max_statement_time = 0, system_versioning_alter_history = KEEP"
 
 
 class MariaDB(MySQL):

@@ -1,6 +1,7 @@
 """A session with a server, across a network that may go silent."""
 
 import asyncio
+import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ _PACKET = "a2a_db_packet"
 class RemoteSession(Session):
     driver: Any = None
     _lost = False
+    _asked_at = 0.0
     _seen_at_work = False
 
     async def prepare(self) -> None:
@@ -44,8 +46,8 @@ class RemoteSession(Session):
     async def answer(self, ask: Callable[[], Awaitable[T]]) -> T:
         async with self._turn:
             if self._lost:
-                raise silence.SilenceError(0)
-            self._seen_at_work = False
+                raise silence.SilenceError(min(time.monotonic() - self._asked_at, self.patience))
+            self._seen_at_work, self._asked_at = False, time.monotonic()
             return await silence.answer(ask(), self.patience, still_working=self._at_work, hang_up=self.hang_up)
 
     def seen_at_work(self) -> None:

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from a2a_db import api
+from a2a_db.db.mysql import ddl as mysql_ddl
 from tests.schema.helpers import SERVERS, assert_complete, on_statement, target, until
 from tests.support import samples
 
@@ -73,3 +74,27 @@ async def test_an_index_build_names_the_snapshot_that_it_waits_for_and_is_repair
     assert "a valid index on tasks (owner, last_updated)" in (await api.current(target(database))).missing
     assert "Build index idx_tasks_owner_last_updated" in (await api.expand(target(database))).changes
     assert database.sql(invalid) == [(0,)]
+
+
+@pytest.mark.engines("mysql")
+async def test_a_role_that_must_wait_in_line_is_warned(database, ids):
+    user = database.server.create_user(database, "GRANT ALL ON {database}.* TO {user}")
+
+    async def codes():
+        return {finding.code for finding in (await api.check(api.Target(user.url))).findings}
+
+    assert "lock-queue" in await codes()
+    database.sql(f"GRANT SELECT ON performance_schema.metadata_locks TO {user.name}")
+    assert "lock-queue" not in await codes()
+
+
+@pytest.mark.engines("mysql")
+async def test_a_table_of_middling_size_is_indexed_under_its_lock(database, old, monkeypatch):
+    """The end of an online build would ask for the lock at a moment of its own."""
+    monkeypatch.setattr(mysql_ddl, "_QUICK_SCAN", 60)
+    samples.fill(database, 2500, old=old, messages=0)
+    seen = []
+    await api.expand(api.Target(on_statement(database.engine(), seen.append)))
+    await api.downgrade(api.Target(on_statement(database.engine(), seen.append)))
+    changes = [sql for sql in seen if "ALTER TABLE" in sql]
+    assert changes and all("LOCK TABLES" in sql and "UNLOCK TABLES" in sql for sql in changes)

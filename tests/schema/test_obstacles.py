@@ -215,3 +215,14 @@ async def test_logical_replication_goes_on_in_the_order_that_is_named(old):
             assert_replicates("downgraded")
         finally:
             subscriber.sql("DROP SUBSCRIPTION copy")
+
+
+@pytest.mark.engines("mariadb")
+async def test_system_versioning(database, old):
+    ids = samples.fill(database, 2100, old=old, messages=0)
+    database.sql("ALTER TABLE tasks ADD SYSTEM VERSIONING")
+    before = old.store(database.url).get_many(ids[:20])
+    async for step in journey(target(database)):
+        if step == "contract":
+            assert database.sql("SELECT DISTINCT protocol_version FROM tasks") == [("1.0",)]
+    assert old.store(database.url).get_many(ids[:20]) == before

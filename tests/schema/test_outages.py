@@ -4,8 +4,10 @@ import asyncio
 import logging
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import make_url
 
 from a2a_db import api
 from a2a_db.db.connecting import connect
@@ -102,4 +104,25 @@ async def test_a_run_that_has_lost_its_turn_changes_nothing_on_its_old_plan(data
 
     await api.expand(api.Target(on_statement(database.engine(), lose_turn)))
     assert seen[:2] == [[], []]
+    await assert_complete(target(database))
+
+
+@pytest.mark.engines("postgresql")
+async def test_an_index_build_behind_a_pooler_goes_silent(database, ids, caplog):
+    caplog.set_level(logging.INFO, "a2a_db")
+    with database.server.pgbouncer(database) as url, database.session() as blocker:
+        pooler = SimpleNamespace(engine_name="postgresql", port=make_url(url).port)
+        pooler.url, pooler.operator = database.server.url, database.server.operator
+        blocker.sql("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        blocker.sql("SELECT 1")
+        with Proxy(pooler) as proxy:
+            first = asyncio.ensure_future(api.expand(api.Target(proxy.url(database), deadline=5)))
+            await until(lambda: database.sql("SELECT 1 FROM pg_index WHERE NOT indisvalid"), first)
+            proxy.silence()
+            second = asyncio.ensure_future(api.expand(api.Target(url)))
+            await until(lambda: "Taking over from an index build (pid " in caplog.text, second)
+            blocker.sql("COMMIT")
+            with pytest.raises(api.A2ADBError, match="does not answer"):
+                await asyncio.wait_for(first, 30)
+            await asyncio.wait_for(second, 30)
     await assert_complete(target(database))

@@ -97,6 +97,9 @@ class MySQLDdl(Ddl):
     def drop_guard(self, table: TableInfo) -> tuple[str, ...]:
         return self._alter(table, "ALTER COLUMN protocol_version SET DEFAULT NULL", _INSTANT)
 
+    async def spares_saves(self, session: Session) -> bool:
+        return await self._locks.can_pick_moment(session)
+
     def _alter(self, table: TableInfo, *clauses: str) -> tuple[str, ...]:
         return (f"ALTER TABLE {self.name(table)} {', '.join(clauses)}",)
 

@@ -48,7 +48,7 @@ class MetadataLocks:
         """Run statements that need the lock on `table`, or raise an error that is worth a retry."""
         log.debug("%s", sql)
         async with database.side_session() as side:
-            careful = await self.can_pick_moment(session, table)
+            careful = await self.can_pick_moment(session)
             if not careful or database.blocked_for > PATIENCE:
                 if await self._may_queue(database, side, table):
                     return await self._queue(session, side, sql)
@@ -60,7 +60,7 @@ class MetadataLocks:
                     raise BusyError("the table was never free")
         return None
 
-    async def can_pick_moment(self, session: MySQLSession, table: TableInfo) -> bool:
+    async def can_pick_moment(self, session: Session) -> bool:
         try:
             # This query holds a lock itself, so no rows means that the instrument is off.
             return bool(await session.raw("SELECT 1 FROM performance_schema.metadata_locks LIMIT 1"))

@@ -25,7 +25,7 @@ async def run(
     async def build() -> None:
         for sql in statements:
             log.debug("%s", sql)
-            await session.packet(sql)
+            await session.packet(session.tagged(sql))
 
     async with _waiting_for_locks(session):
         building = asyncio.ensure_future(build())

@@ -126,6 +126,8 @@ def _table_info(row: Sequence[Any]) -> TableInfo:
         schema, name, guarded=guarded, owner=owner, estimated_rows=int(estimate), partitions=[] if partitioned else None
     )
     for column, type_name, default, loose in columns or ():
+        # The quotes come with quote_all_identifiers.
+        type_name = type_name.replace('"', "")
         info.columns[column] = ColumnInfo(type_name, text_constant(default), None, loose or type_name == "citext")
     for index, valid, attached, key in indexes or ():
         info.indexes.append(IndexInfo(index, tuple(key), valid, attached))

@@ -127,7 +127,7 @@ class PostgreSQLDdl(Ddl):
                 await building.run(database, session, self._turn.session, step.statements)
             else:
                 # One packet is one transaction, which the server ends without another word from us.
-                sql = terminated([session.no_timeouts, _SHORT_WAITS, *self._with_short_waits(step), self._turn.fence])
+                sql = terminated([session.local_settings, *self._with_short_waits(step), self._turn.fence])
                 log.debug("%s", terminated(step.statements))
                 await session.packet(sql)
             done(step)

@@ -10,7 +10,7 @@ from a2a_db.db.session import LONG_LEASE, SHORT_LEASE
 
 LOCK_TIMEOUT = "50ms"
 _NAME = "a2a-db:"
-OURS = f"datname = current_database() AND strpos(application_name, '{_NAME}') > 0"
+OURS = "datname = current_database() AND application_name ~ '(^| )a2a-db(:|$)'"
 # A session, in words, from its row of pg_stat_activity.
 NAMED = "concat('pid ', pid, ' of ', usename, ' from ' || host(client_addr))"
 
@@ -21,21 +21,26 @@ class PostgreSQLSession(RemoteSession):
 
     async def prepare(self) -> None:
         await super().prepare()
-        # Behind a pooler a session has no process of its own, but its name follows it from one to the next.
+        # Behind a pooler a session has no process of its own, so others find it by this tag.
         self.key = secrets.randbits(48)
         self.tag = f"{_NAME}{self.key:012x}"
         names = ["application_name", *self.timeouts]
         settings = ", ".join(f"current_setting('{name}')" for name in names)
         [(process, *values)] = await self.raw(f"SELECT pg_backend_pid(), {settings}")
-        # A pooler reports a process id of its own. Behind one, any other SET would leak to other clients.
+        self._name = f"{values[0].removesuffix('a2a-db')[:40]} {self.tag}".strip()
+        # A pooler reports a process id of its own. Behind one, a SET outside a transaction leaks to other clients.
         self.pooled = self.driver.get_server_pid() != process
-        ours = {"application_name": f"{values[0].removesuffix('a2a-db')[:40]} {self.tag}".strip()}
-        ours |= {} if self.pooled else dict.fromkeys(self.timeouts, "0")
-        self._given = {name: value for name, value in zip(names, values, strict=True) if name in ours}
-        await self.set(ours)
+        if not self.pooled:
+            self._given = dict(zip(names, values, strict=True))
+            await self.set({**dict.fromkeys(names, "0"), "application_name": self._name})
 
     async def release(self) -> None:
-        await self.set(self._given)
+        if not self.pooled:
+            await self.set(self._given)
+
+    def tagged(self, sql: str) -> str:
+        """For a long statement that cannot be in a transaction."""
+        return f"{sql} /* {self.tag} */"
 
     async def set(self, settings: dict[str, str]) -> None:
         await self.packet("; ".join(f"SET {name} = {literal(value)}" for name, value in settings.items()))
@@ -50,12 +55,19 @@ class PostgreSQLSession(RemoteSession):
     def no_timeouts(self) -> str:
         return "; ".join(f"SET LOCAL {name} = 0" for name in self.timeouts)
 
+    @property
+    def local_settings(self) -> str:
+        """What each transaction starts with."""
+        return (
+            f"{self.no_timeouts}; SET LOCAL application_name = {literal(self._name)};"
+            f" SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL row_security = off; SET LOCAL jit = off"
+        )
+
     async def begin(self, *, snapshot: bool = False) -> None:
         self._guarded = False
         level = "REPEATABLE READ READ ONLY" if snapshot else "READ COMMITTED"
         await self.packet(
-            f"BEGIN ISOLATION LEVEL {level}; {self.no_timeouts};"
-            f" SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL row_security = off; SET LOCAL jit = off;"
+            f"BEGIN ISOLATION LEVEL {level}; {self.local_settings};"
             f" SET LOCAL idle_in_transaction_session_timeout = '{self.lease(LONG_LEASE)}s'"
         )
 
@@ -113,8 +125,8 @@ class PostgreSQLSession(RemoteSession):
     def at_work(self) -> str:
         """The end of a query for this session's row of activity, while the server works for it."""
         return (
-            f"FROM pg_stat_activity WHERE strpos(application_name, '{self.tag}') > 0 AND state = 'active'"
-            " AND wait_event_type IS DISTINCT FROM 'Client'"
+            "FROM pg_stat_activity WHERE state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'"
+            f" AND (strpos(application_name, '{self.tag}') > 0 OR strpos(query, '/* ' || '{self.tag}') > 0)"
         )
 
 

@@ -13,7 +13,7 @@ from a2a_db.db import silence
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import wait_for_turn
 from a2a_db.db.postgresql.sentry import AS_LOGIN
-from a2a_db.db.postgresql.session import NAMED, OURS, PostgreSQLSession
+from a2a_db.db.postgresql.session import NAMED, PostgreSQLSession
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,10 @@ _HOLDER = (
     f"SELECT {NAMED} FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE datname = current_database()"
     f" AND locktype = 'advisory' AND granted AND (classid, objid) = ({_KEY >> 32}, {_KEY % 2**32})"
 )
-_BUILDS = f"FROM pg_stat_activity WHERE {OURS} AND state = 'active' AND query ~ '^(CREATE|DROP) INDEX CONCURRENTLY'"
+_BUILDS = (
+    "FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'"
+    " AND query ~ '^(CREATE|DROP) INDEX CONCURRENTLY .* a2a-db:[0-9a-f]+ [*]/$'"
+)
 # Seconds
 _HEARTBEAT = 1
 
