@@ -5,7 +5,7 @@ import math
 import time
 
 from a2a_db.batch.ledger import TableLedger
-from a2a_db.batch.source import Chosen
+from a2a_db.batch.source import MAX_BYTES, Chosen
 from a2a_db.db.session import Session
 from a2a_db.errors import BusyError
 
@@ -31,12 +31,13 @@ class Pacer:
         rows, held = len(chosen.rows), max(writing - self._round_trip, 1e-6)
         if writing:
             self._committed_at = time.monotonic()
-        if chosen.is_full:
-            self.rows = max(rows, 1)
         if held > self._aim:
             self.rows = max(min(self.rows, _MIN_ROWS), int(self.rows * max(self._aim / held, 0.5)))
-        elif 2 * rows >= self.rows and not chosen.is_full:
+        elif 2 * rows >= self.rows:
             self.rows = min(self._most, math.ceil(self.rows * min(self._aim / held, 2)))
+        if chosen.size:
+            # To ask for more than fits would cost a second look at the sizes.
+            self.rows = min(self.rows, max(rows * MAX_BYTES * 4 // (5 * chosen.size), 1))
         if self._max_rate:
             self._next_start = self._started_at + rows / self._max_rate
 

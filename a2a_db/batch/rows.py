@@ -40,7 +40,11 @@ class Reader:
     ) -> None:
         self.table, self._key_names, c = table, PRIMARY_KEYS[kind], table.sql.c
         self.key = [c[name] for name in self._key_names]
-        self._version = writer.version(table, [name for name in (*_ADDED, *content) if name in c]) if writer else None
+        self._version = (
+            writer.version(table, [name for name in (*self._key_names, *_ADDED, *content) if name in c])
+            if writer
+            else None
+        )
         is_json = kind is Kind.TASKS
         self.select: Select[Any] = select(
             *self.key,

@@ -28,8 +28,8 @@ class Chosen:
     rows: list[Row]
     # The checkpoint once those rows are settled.
     checkpoint: Checkpoint
-    # Whether MAX_BYTES kept the batch from having more rows.
-    is_full: bool
+    # About how many bytes of content they have.
+    size: int
 
 
 def is_returning(checkpoint: Checkpoint) -> bool:
@@ -67,16 +67,26 @@ class Source:
         order, span, after = self.order, checkpoint.span, checkpoint.position
         assert span is not None
         end, unmoved = order.reach(span, after, most * 9 // 10), order.unmoved(checkpoint.origin)
-        found, is_all, is_full = await self._fitting(session, order.column, order.between(after, end) & unmoved, most)
+        last, size = await self._last_fitting(session, order.between(after, end) & unmoved, most)
         # Rows can share a position, so the batch is all that lies up to its last one.
-        up_to = end if is_all else order.position(found[-1])
-        rows = await self._read(session, order.between(after, up_to) & unmoved) if found else []
-        return Chosen(rows, replace(checkpoint, position=up_to), is_full)
+        up_to = end if last is None else order.position(last)
+        return Chosen(
+            await self._read(session, order.between(after, up_to) & unmoved), replace(checkpoint, position=up_to), size
+        )
+
+    async def _last_fitting(self, session: Session, condition: Condition, most: int) -> tuple[Any, int]:
+        """The position of the last row that fits a batch, or None if all do, and the batch's bytes."""
+        first = self._sizes(self.order.column, condition, most).subquery()
+        [(rows, size, last)] = await session.rows(select(func.count(), func.sum(first.c.size), func.max(first.c.place)))
+        if (size or 0) <= MAX_BYTES or rows == 1:
+            return last if rows == most else None, int(size or 0)
+        found, is_all, size = await self._fitting(session, self.order.column, condition, most)
+        return None if is_all else found[-1], size
 
     async def _pending(self, session: Session, checkpoint: Checkpoint, most: int, lock: bool) -> Chosen:
         among, task_id = session.backend.among, self.reader.key[0]
         asked, rest = checkpoint.pending[:most], checkpoint.pending[most:]
-        found, is_all, is_full = await self._fitting(session, task_id, among(task_id, [key[0] for key in asked]), most)
+        found, is_all, size = await self._fitting(session, task_id, among(task_id, [key[0] for key in asked]), most)
         if not is_all:
             chosen = set(found)
             rest = [*rest, *(key for key in asked if key[0] not in chosen)]
@@ -85,22 +95,25 @@ class Source:
             await session.rows(select(task_id).where(among(task_id, found)).with_for_update(skip_locked=True))
         # A row that is not found has been deleted, or no longer needs the job.
         keys, rows = set(asked), await self._read(session, among(task_id, found)) if found else []
-        return Chosen([row for row in rows if row.key in keys], replace(checkpoint, pending=rest), is_full)
+        return Chosen([row for row in rows if row.key in keys], replace(checkpoint, pending=rest), size)
 
     async def _fitting(
         self, session: Session, column: Expression, condition: Condition, most: int
-    ) -> tuple[Sequence[Any], bool, bool]:
-        """`column` of the first rows that fit a batch, whether they are all there is, and whether bytes ran out."""
-        statement = select(column, self.reader.size).select_from(self.reader.table.sql).where(condition, self.wanted)
-        sizes = await session.rows(statement.order_by(column).limit(most + 1))
+    ) -> tuple[Sequence[Any], bool, int]:
+        """`column` of the first rows that fit a batch, whether they are all there is, and their bytes."""
+        sizes = await session.rows(self._sizes(column, condition, most + 1))
         found: list[Any] = []
         total = 0
         for value, size in sizes[:most]:
-            total += size
-            if found and total > MAX_BYTES:
-                return found, False, True
+            if found and total + size > MAX_BYTES:
+                break
             found.append(value)
-        return found, len(found) == len(sizes), False
+            total += size
+        return found, len(found) == len(sizes), total
+
+    def _sizes(self, column: Expression, condition: Condition, most: int) -> Any:
+        statement = select(column.label("place"), self.reader.size.label("size")).select_from(self.reader.table.sql)
+        return statement.where(condition, self.wanted).order_by(column).limit(most)
 
     async def _read(self, session: Session, condition: Condition) -> list[Row]:
         return self.reader.rows(await session.rows(self.reader.select.where(condition, self.wanted)))

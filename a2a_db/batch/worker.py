@@ -23,7 +23,7 @@ from a2a_db.options import BatchOptions
 from a2a_db.schema.layout import Layout
 
 # SQLAlchemy's statements are cycles that hold a batch's keys, and are too few to set off a collection.
-_BATCHES_PER_COLLECTION = 32
+_BATCHES_PER_COLLECTION = 8
 # Seconds of silence after which a range is taken from its holder, and after which a holder that only reads speaks up.
 _PATIENCE = 2.0
 _RECORD_INTERVAL = 0.5
@@ -104,7 +104,7 @@ class _Worker:
             if stops or now - recorded_at > _RECORD_INTERVAL:
                 held, recorded_at = await self.ledger.record(self.database, held), now
             if self._batches % _BATCHES_PER_COLLECTION == 0:
-                gc.collect()
+                gc.collect(1)
             if not checkpoint.misses:
                 self._moved_at = now
             await self.report(held)

@@ -133,7 +133,7 @@ class Writer(ABC):
 
     @abstractmethod
     def version(self, table: TableInfo, columns: Sequence[str]) -> str:
-        """SQL for a value of a row that changes whenever one of `columns` does."""
+        """SQL for a value of a row that changes whenever one of `columns` does. They include the key."""
 
     @abstractmethod
     async def apply(

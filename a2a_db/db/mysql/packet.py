@@ -18,6 +18,7 @@ from a2a_db.db.writes import (
 
 # A value above this size goes ahead of the packet, into a variable, which spares several copies of it.
 _LARGE_VALUE = 2**20
+_LONGEST_LITERAL = 2**18
 
 
 class Packet:
@@ -29,17 +30,9 @@ class Packet:
 
     def spell(self, expected: Sequence[Expect], writes: Sequence[Write]) -> Iterator[str]:
         for number, expect in enumerate(expected):
-            name, (source, values) = (
-                self._name(expect.table),
-                self._rows(expect.table, expect.columns, expect.rows, True),
-            )
-            matches = [f"{name}.{self._quote(column)} <=> {value}" for column, value in values.items()]
-            if expect.version:
-                matches.append(f"CONVERT({expect.version} USING binary) = v.c{len(expect.columns)}")
-            yield (
-                f"SELECT COUNT(*), JSON_ARRAYAGG(v.n) INTO @count{number}, @found{number} FROM {source}"
-                f" STRAIGHT_JOIN {name} ON {' AND '.join(matches)} {'FOR UPDATE SKIP LOCKED' * expect.lock}"
-            )
+            found, source = self._versions(expect) if expect.version else self._matches(expect)
+            lock = "FOR UPDATE SKIP LOCKED" if expect.lock else ""
+            yield f"SELECT COUNT(*), JSON_ARRAYAGG({found}) INTO @count{number}, @found{number} FROM {source} {lock}"
         conditions = " AND ".join(f"@count{number} = {len(expect.rows)}" for number, expect in enumerate(expected))
         yield f"SET @a2a_db_open = ({conditions}), @a2a_db_writing = 1, @a2a_db_verifying = NULL"
         for write in writes:
@@ -48,6 +41,21 @@ class Packet:
             else:
                 yield self._write(write)
         yield f"SET {', '.join(f'{name} = NULL' for name in ('@a2a_db_writing', *self.ahead))}"
+
+    def _matches(self, expect: Expect) -> tuple[str, str]:
+        """The number of each expected row that is there, and where to select it from."""
+        name = self._name(expect.table)
+        source, values = self._rows(expect.table, expect.columns, [(*row, n) for n, row in enumerate(expect.rows)])
+        matches = " AND ".join(f"{name}.{self._quote(column)} <=> {value}" for column, value in values.items())
+        return f"v.c{len(expect.columns)}", f"{source} STRAIGHT_JOIN {name} ON {matches}"
+
+    def _versions(self, expect: Expect) -> tuple[str, str]:
+        """The same, with each row's key. A version covers the key, so lists will do, which cost less than a join."""
+        first, column = self._quote(expect.columns[0]), expect.table.columns[expect.columns[0]]
+        keys = ",".join(_text(row[0]) if row[0].isascii() else _decoded(encoded(row[0]), column) for row in expect.rows)
+        versions = ",".join(f"'{row[-1]}'" for row in expect.rows)
+        source = f"{self._name(expect.table)} WHERE {first} IN ({keys}) AND {expect.version} IN ({versions})"
+        return f"JSON_ARRAY({', '.join(map(self._quote, expect.columns))})", source
 
     def _write(self, write: Write) -> str:
         name, quote = self._name(write.table), self._quote
@@ -94,15 +102,15 @@ class Packet:
         matches = " AND ".join(f"{name}.{self._quote(key)} = {values[key]}" for key in keys)
         return f"{source} STRAIGHT_JOIN {name} ON {matches}", values
 
-    def _rows(
-        self, table: TableInfo, columns: Sequence[str], rows: Values, numbered: bool = False
-    ) -> tuple[str, dict[str, str]]:
+    def _rows(self, table: TableInfo, columns: Sequence[str], rows: Values) -> tuple[str, dict[str, str]]:
         """A derived table `v` of the rows, and the expression for each column's value."""
-        cells = [[*map(self._cell, row), *[str(number)] * numbered] for number, row in enumerate(rows)]
-        names = [*(f"c{number}" for number in range(len(rows[0]))), "n"]
-        cells[0] = [f"{cell} {name}" for cell, name in zip(cells[0], names, strict=False)]
-        values = {name: _decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns)}
-        return f"(SELECT {' UNION ALL SELECT '.join(map(','.join, cells))}) v", values
+        first = ",".join(f"{self._cell(value)} c{number}" for number, value in enumerate(rows[0]))
+        others = [",".join(map(self._cell, row)) for row in rows[1:]]
+        if others and self._writer.backend.name == "mariadb":
+            source = f"(SELECT {first} UNION ALL VALUES ({'),('.join(others)})) v"
+        else:
+            source = f"(SELECT {' UNION ALL SELECT '.join([first, *others])}) v"
+        return source, {name: _decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns)}
 
     def _cell(self, value: Any) -> str:
         if isinstance(value, bytes) and len(value) > self._largest_inline:
@@ -123,14 +131,21 @@ def largest_inline(writes: Sequence[Write], room: int) -> int:
 
 
 def encoded(value: Any) -> str:
-    """Base64 needs no escaping, which the driver does slowly, and means the same in every SQL mode."""
+    """The driver escapes slowly, so this does it. Our sessions have a fixed SQL mode."""
     if value is None:
         return "NULL"
     if isinstance(value, str):
         value = value.encode()
-    if isinstance(value, bytes):
-        return f"FROM_BASE64('{b2a_base64(value, newline=False).decode()}')"
-    return str(int(value)) if isinstance(value, int) else f"'{value:%Y-%m-%d %H:%M:%S.%f}'"
+    if not isinstance(value, bytes):
+        return str(int(value)) if isinstance(value, int) else f"'{value.isoformat(' ', 'microseconds')}'"
+    # Escapes can double a text, and a large one has to fit the packet.
+    if len(value) < _LONGEST_LITERAL and value.isascii():
+        return f"_binary{_text(value.decode())}"
+    return f"FROM_BASE64('{b2a_base64(value, newline=False).decode()}')"
+
+
+def _text(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "''").replace("\0", "\\0") + "'"
 
 
 def _decoded(value: str, column: ColumnInfo) -> str:

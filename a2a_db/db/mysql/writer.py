@@ -71,7 +71,7 @@ class MySQLWriter(Writer):
     async def apply(
         self, session: Session, expected: Sequence[Expect], writes: Sequence[Write], *, in_transaction: bool = False
     ) -> Attempt:
-        packet = Packet(self, largest_inline(writes, self._packet_size // 2))
+        packet = Packet(self, largest_inline(writes, self._packet_size // 3))
         first, last = self._frame(expected, writes, in_transaction)
         found = ", ".join(f"IF(@a2a_db_open, NULL, @found{number})" for number in range(len(expected)))
         sql = "; ".join([*first, *packet.spell(expected, writes), *last, f"SELECT @a2a_db_open, {found}"])
@@ -81,7 +81,11 @@ class MySQLWriter(Writer):
         [(is_open, *numbers)], seconds = await self._send(session, sql, in_transaction=in_transaction)
         attempt = Attempt(seconds=seconds)
         for expect, listed in () if is_open else zip(expected, numbers, strict=True):
-            attempt.miss(expect, json.loads(listed or "[]"))
+            there = json.loads(listed or "[]")
+            if expect.version:
+                keys = set(map(tuple, there))
+                there = [number for number, row in enumerate(expect.rows) if tuple(row[:-1]) in keys]
+            attempt.miss(expect, there)
         return attempt
 
     async def _send(
