@@ -91,6 +91,7 @@ def _show_content(result: list[Shown]) -> None:
 @originals.command()
 @_choosing
 @click.option("--force", is_flag=True, help="Also replace a row that has changed since. It is saved in turn.")
+@flags.allow_triggers
 @flags.keys
 @flags.shared
 def restore(**arguments: Any) -> None:

@@ -115,13 +115,14 @@ async def restore_originals(
     everything: bool = False,
     force: bool = False,
     encryption_keys: Sequence[encryption.Key] = (),
+    allow_triggers: bool = False,
 ) -> Handled:
     """Put originals back. A row that has changed since is left alone, unless `force` is given."""
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)
         await recording.begin(database, layout)
         result = Handled(0, "`a2a-db check` says whether 1.x can read the restored rows.")
-        options = BatchOptions(encryption_keys=encryption_keys)
+        options = BatchOptions(encryption_keys=encryption_keys, allow_triggers=allow_triggers)
         restorer = await restore.Restorer.open(database, layout, options, force=force)
         async for original in restore.each(database, layout, await _chosen(database, layout, task_ids, everything)):
             if why := await restorer.restore(original):
