@@ -1,6 +1,7 @@
 """The rolling stores' write format and heartbeats."""
 
 import itertools
+import re
 from contextvars import ContextVar
 
 import httpx
@@ -17,6 +18,7 @@ from a2a_db.records.state import PHASE_CACHE
 from a2a_db.records.tables import AGENT_PRIVILEGES
 from tests.conversions import agents
 from tests.conversions.agents import ALICE, formats, new_config, new_task, set_phase
+from tests.support.commands import CHECKOUT
 
 
 @pytest.fixture
@@ -189,3 +191,11 @@ async def test_an_instance_that_only_reads_reports_its_sender(expanded, make):
         ours.RollingPushNotificationSender(client, agent.configs, agent.tasks)
     await agent.tasks.get("task", ALICE)
     assert [beat[0] for beat in heartbeats(expanded)] == ["sender of tasks", *["tasks"] * (make is agents.rolling)]
+
+
+@pytest.mark.engines("sqlite", "mariadb")
+async def test_a_new_database_can_start_on_the_new_format(database, written):
+    page = (CHECKOUT / "docs" / "stores.md").read_text()
+    for command in re.search(r"`(a2a-db --create && .*?)`", page)[1].split(" && "):
+        database.cli(*command.split()[1:]).check()
+    assert await written(agents.rolling(database.engine()), database) == {"1.0"}

@@ -12,7 +12,9 @@ import re
 import shlex
 import sys
 
+import httpx
 from a2a.server.context import ServerCallContext
+from a2a.server.tasks import DatabasePushNotificationConfigStore
 
 from tests.support.commands import CHECKOUT, run
 
@@ -65,7 +67,8 @@ class Reader:
             assert _steady(text.removesuffix("...")) in _steady(result.output), f"{line}\n{result.output}"
 
     async def _run_python(self, text):
-        names = {"engine": self.database.engine(), "key": self.key}
+        names = {"engine": self.database.engine(), "key": self.key, "httpx_client": httpx.AsyncClient()}
+        names["push_config_store"] = DatabasePushNotificationConfigStore(names["engine"], encryption_key=self.key)
         outcome = eval(compile(text, "page", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
         if inspect.isawaitable(outcome):
             await outcome
