@@ -83,8 +83,9 @@ def test_every_source_file_is_in_the_wheel(repository, wheel):
         for folder, package in FOLDERS.items()
         for file in (repository / folder).rglob("*.py")
     }
+    data = {"a2a_db/py.typed", "a2a_db/codemod/sdk.json"}
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == {*expected, "a2a_db/py.typed"}
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected | data
 
 
 @pytest.mark.engines("sqlite")
