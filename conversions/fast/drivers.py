@@ -31,14 +31,21 @@ class _Aiomysql(Driver):
     read_begins = True
 
     async def read(self, connection: Any, sql: str, parameters: Any) -> Any:
-        cursor = await connection.cursor()
+        cursor = await _cursor(connection)
         await cursor.execute(sql, parameters)
         return await cursor.fetchall()
 
     async def write(self, connection: Any, sql: str, parameters: Any) -> int:
-        found: int = await (await connection.cursor()).execute(sql, parameters)
+        found: int = await (await _cursor(connection)).execute(sql, parameters)
         await connection.commit()
         return found
+
+
+def _cursor(connection: Any) -> Any:
+    """A plain one, whatever class the application has made the default."""
+    from aiomysql import Cursor
+
+    return connection.cursor(Cursor)
 
 
 class _Aiosqlite(Driver):

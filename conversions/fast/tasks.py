@@ -19,6 +19,8 @@ from a2a_db.owners import ownership
 _CONTENT = CONTENT[Kind.TASKS]
 # In `StoreState.rows`: the task was not found.
 _ABSENT = "absent"
+# Any client can ask for an id of any length.
+_LONGEST_ABSENT = 255
 
 
 class Save(NamedTuple):
@@ -34,7 +36,7 @@ def get(link: Link, state: StoreState, task_id: str, name: str | None) -> Sequen
     if rows := link.read({"key": task_id, "name": name}, _select, state.table, name is not None):
         return rows[0]  # type: ignore[no-any-return]
     # The request handler looks for a task before it makes one. If the row is another caller's, the insert fails.
-    if task_id not in state.rows:
+    if task_id not in state.rows and len(task_id) <= _LONGEST_ABSENT:
         state.remember(task_id, _ABSENT)
     return None
 

@@ -37,8 +37,8 @@ versions_read = ContextVar[dict[str, str] | None]("a2a_db.versions_read", defaul
 
 def _reads_ours(store: Any) -> bool:
     if reader := store.model_to_core_conversion:
-        return stock.unbound(reader) is push_notification_config_model_to_core
-    writer = stock.unbound(store.core_to_model_conversion)
+        return stores.unbound(reader) is push_notification_config_model_to_core
+    writer = stores.unbound(store.core_to_model_conversion)
     return settings_of(store).follows_phase or writer is core_to_compat_push_notification_config_model
 
 

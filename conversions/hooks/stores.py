@@ -1,6 +1,7 @@
 """What the SDK's two database stores are both given."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy.exc import IntegrityError, StatementError
@@ -97,10 +98,15 @@ async def merge(origin: Origin, save: Callable[[], Awaitable[T]]) -> T:
         callers.saving.reset(token)
 
 
+def unbound(function: Any) -> Any:
+    """The function inside a `functools.partial` that binds only keywords."""
+    return function.func if type(function) is partial and not function.args else function
+
+
 def label_for(store: Any, state: StoreState, writer: Any) -> str | None:
     """The format in which our mapping writes for a store, or None if it has a writer other than our `writer`."""
     if store.core_to_model_conversion:
-        return V03 if stock.unbound(store.core_to_model_conversion) is writer else None
+        return V03 if unbound(store.core_to_model_conversion) is writer else None
     return state.phase.label() if settings_of(store).follows_phase else V10
 
 

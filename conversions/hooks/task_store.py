@@ -32,7 +32,7 @@ def _reads_ours(store: Any) -> bool:
     if reader := store.model_to_core_conversion:
         return reader is task_model_to_core
     return (
-        settings_of(store).follows_phase or stock.unbound(store.core_to_model_conversion) is core_to_compat_task_model
+        settings_of(store).follows_phase or stores.unbound(store.core_to_model_conversion) is core_to_compat_task_model
     )
 
 

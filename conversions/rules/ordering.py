@@ -3,6 +3,7 @@
 import logging
 from datetime import timezone
 from functools import lru_cache
+from time import monotonic
 from typing import Any
 
 from sqlalchemy import Connection, String, Table, bindparam, cast, func, literal_column, select, update
@@ -18,21 +19,32 @@ log = logging.getLogger("a2a_db.conversions")
 
 # The newest are mended first. Only a table that `migrate` has not seen has more.
 _MOST_ROWS = 500
+# A look that takes more seconds than this is followed by a rest of so many times its length.
+_SLOW_LOOK, _REST = 1.0, 10
 
 
-class _Warned:
-    once = False
+class _Looks:
+    def __init__(self) -> None:
+        self.has_warned = False
+        # For the few owners who have so many tasks that a look is slow: when the next one is due.
+        self.due: dict[str, float] = {}
 
 
 async def refresh(state: StoreState, name: str) -> None:
+    looks, started = state.part(_Looks), monotonic()
+    if started < looks.due.get(name, 0):
+        return
     try:
         await state.run(_mend, state.table, name)
     except SQLAlchemyError as error:
         # A read-only replica can still list.
-        if not (warned := state.part(_Warned)).once:
-            warned.once = True
+        if not looks.has_warned:
+            looks.has_warned = True
             cause = type(getattr(error, "orig", error)).__name__
             log.warning("Tasks in %s that 0.3 has changed may be listed out of order (%s).", state.table.name, cause)
+    looks.due.pop(name, None)
+    if (seconds := monotonic() - started) > _SLOW_LOOK:
+        looks.due[name] = monotonic() + seconds * _REST
 
 
 def _mend(connection: Connection, table: Table, name: str) -> None:

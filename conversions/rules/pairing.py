@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from a2a.server.models import TaskModel
-from sqlalchemy import ColumnElement, Connection, Table, false, func, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from a2a_db.conversions.rules.callers import plain_resolver
-from a2a_db.conversions.rules.phase import exists
 from a2a_db.conversions.rules.state import settings_of, state_of
+from a2a_db.conversions.rules.tables import can_read
 from a2a_db.db.backend import Backend
 from a2a_db.owners import ownership
 
@@ -45,7 +44,7 @@ class TaskTables(NamedTuple):
 class Pairing:
     def __init__(self) -> None:
         self.tasks = TaskTables()
-        self._readable: dict[Table, bool] = {}
+        self._readable: set[Table] = set()
         self._generation: object = None
         self._valid_until = 0.0
 
@@ -68,20 +67,9 @@ class Pairing:
         return self.tasks
 
     def _can_read(self, connection: Connection, table: Table) -> bool:
-        if table not in self._readable and exists(connection, table):
-            # It may be another application's, or closed to this role. On PostgreSQL that would end the transaction.
-            savepoint = connection.begin_nested() if connection.dialect.name == "postgresql" else None
-            try:
-                connection.execute(select(table.c.id, table.c.owner, table.c.protocol_version).where(false()))
-            except DBAPIError as error:
-                if error.connection_invalidated:
-                    raise
-                self._readable[table] = False
-            else:
-                self._readable[table] = True
-            if savepoint:
-                savepoint.rollback()
-        return self._readable.get(table, False)
+        if table not in self._readable and can_read(connection, table, "id", "owner", "protocol_version"):
+            self._readable.add(table)
+        return table in self._readable
 
 
 def task_owner(backend: Backend, tables: tuple[Table, ...], task_id: Any, default: Any) -> ColumnElement[Any]:

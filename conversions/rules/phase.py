@@ -9,15 +9,15 @@ import os
 import socket
 import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from functools import cache
 from importlib.metadata import version
 from time import monotonic
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Table, inspect, select
+from sqlalchemy import Connection, Select, Table, select
 from sqlalchemy.exc import DBAPIError
 
+from a2a_db.conversions.rules.tables import can_read
 from a2a_db.db.registry import backend_for
 from a2a_db.formats import V03, V10
 from a2a_db.names import Kind, Phase
@@ -53,14 +53,6 @@ def _identity(pid: int) -> tuple[str, dict[str, str]]:
     return uuid.uuid4().hex, {"process": f"{host}:{pid}", "sdk_version": version("a2a-sdk")}
 
 
-def exists(connection: Connection, table: Table) -> bool:
-    """Asks in a way that cannot fail, which `has_table` does on MySQL."""
-    inspector, schema = inspect(connection), connection.schema_for_object(table)
-    if connection.dialect.name == "postgresql":
-        return inspector.has_table(table.name, schema)
-    return table.name in inspector.get_table_names(schema)
-
-
 class PhaseFollower:
     def __init__(self, table: Table, kind: Kind) -> None:
         self._table, self._column = table, "tasks_table" if kind is Kind.TASKS else "push_table"
@@ -70,7 +62,7 @@ class PhaseFollower:
         self.pinned: str | None = None
         self._due = self._valid_until = self._beat_due = 0.0
         self._reported: tuple[str, Duties] | None = None
-        # Set once our tables were found, and dropped for good if reading them then fails.
+        # Set once our tables were found. A store is wary, and looks for them every time, once a save has missed them.
         self._statement: Select[Any] | None = None
         self._wary = False
         self._warned: set[str] = set()
@@ -130,14 +122,12 @@ class PhaseFollower:
         statement: Any = None if self._wary else self._statement
         if statement is None:
             state = own_tables(backend_for(connection.dialect), self._table.schema).state
-            if not exists(connection, state):
-                self._warn("absent", "finds no table a2a_db_state, so it writes new tasks in the 0.3 format")
+            if not can_read(connection, state, "phase"):
+                self._warn("absent", "finds no table a2a_db_state that it may read, so it writes new tasks as 0.3")
                 self._learn(self.format and V03, started)
                 return False
             statement = select(state.c.phase, state.c.format_version).where(state.c[self._column] == self._table.name)
-        # On PostgreSQL a failed statement ends its transaction.
-        with connection.begin_nested() if self._wary and connection.dialect.name == "postgresql" else nullcontext():
-            agents = connection.execute(statement).all()
+        agents = connection.execute(statement).all()
         self._statement = statement
         # Several agents may share one push config table. It moves on when the last of them does.
         moved_on = all(phase in _V10_PHASES and known == FORMAT_VERSION for phase, known in agents)

@@ -5,7 +5,6 @@ slow ones keep their answer until what they looked at has changed.
 """
 
 from collections.abc import Iterable
-from functools import partial
 from importlib.metadata import version
 from operator import attrgetter
 from types import FunctionType
@@ -84,6 +83,8 @@ def is_stock(store: Any, state: StoreState) -> bool:
     return (
         dialect.driver in _DRIVERS
         and not (dialect._json_serializer or dialect._json_deserializer or dialect._on_connect_isolation_level)
+        # The application would miss our statements in SQLAlchemy's log.
+        and not store.engine.sync_engine._should_log_info()
         and verdicts.quiet_model
         and verdicts.stock_columns
         # The last three are the SDK's interface, ABC and object.
@@ -168,8 +169,3 @@ def _is_original(member: Any) -> bool:
 def _home(function: Any) -> str:
     """The module in which a function was written. Unlike `__module__`, a wrapper does not copy it."""
     return str(function.__globals__.get("__name__")) if type(function) is FunctionType else ""
-
-
-def unbound(function: Any) -> Any:
-    """The function inside a `functools.partial` that binds only keywords."""
-    return function.func if type(function) is partial and not function.args else function

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import json
+import logging
 from contextvars import ContextVar
 
 from a2a.server.models import PushNotificationConfigModel, TaskModel
@@ -126,7 +127,21 @@ async def a_listener_on_an_attribute(bench):
 
 
 async def an_engine_in_autocommit(bench):
-    await bench.converse(bench.tasks(bench.engine(isolation_level="AUTOCOMMIT")))
+    engine = bench.engine(isolation_level="AUTOCOMMIT")
+    await bench.converse(bench.tasks(engine))
+    await bench.configure(bench.configs(engine))
+
+
+async def a_log_of_statements(bench):
+    store, logged = await bench.used(bench.tasks()), []
+    handler, logger = logging.Handler(), logging.getLogger("sqlalchemy.engine")
+    handler.emit = lambda record: logged.append(record.getMessage())
+    bench.undo.callback(logger.removeHandler, handler)
+    bench.undo.callback(logger.setLevel, logger.level)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    await bench.converse(store)
+    bench.note(sum(line.startswith("INSERT INTO tasks") for line in logged))
 
 
 async def one_connection_for_both_stores(bench):
