@@ -1,4 +1,4 @@
-"""The example manifests fit Kubernetes' own schema, each other and docs/kubernetes.md."""
+"""The example manifests fit Kubernetes' own schema, each other and docs/operations.md."""
 
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def test_contract_asks_every_agent_pod():
 
 
 def test_page_shows_the_manifests_commands():
-    page = (DOCS / "kubernetes.md").read_text()
+    page = (DOCS / "operations.md").read_text()
     containers = [
         *pod("expand-job.yaml")["containers"],
         *pod("deployment.yaml")["initContainers"],

@@ -49,7 +49,7 @@ def check(source: str, file: str) -> Iterator[Place]:
             if "a2a" not in name + extras:
                 continue
             if first is None:
-                yield Place.at(file, number, Topic.PIN, f"{name} requires a2a-sdk 0.3. See docs/frameworks.md.")
+                yield Place.at(file, number, Topic.PIN, f"{name} requires a2a-sdk 0.3.")
             elif _excludes(versions, first):
                 yield Place.at(file, number, Topic.PIN, f"{name} is held at {versions}. Use {first} or later.")
 

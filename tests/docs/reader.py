@@ -16,7 +16,8 @@ import httpx
 from a2a.server.context import ServerCallContext
 from a2a.server.tasks import DatabasePushNotificationConfigStore
 
-from tests.support.commands import CHECKOUT, run
+from tests.docs import pages
+from tests.support.commands import run
 
 _VARYING = [
     (r"PostgreSQL at \S+/\w+", "DATABASE"),
@@ -37,8 +38,9 @@ class Reader:
     def __init__(self, database, folder, agents, key):
         self.database, self.folder, self.agents, self.key = database, folder, agents, key
 
-    async def follow(self, page):
-        blocks = re.findall(r"^```(console|python|sql)\n(.*?)^```", (CHECKOUT / page).read_text(), re.M | re.S)
+    async def follow(self, page, start=None, *, until=None):
+        shown = pages.part(page, start, until=until)
+        blocks = re.findall(r"^```(console|python|sql)\n(.*?)^```", shown, re.M | re.S)
         assert blocks
         for language, text in blocks:
             if language == "python":

@@ -1,20 +1,12 @@
-"""Writes docs/commands.md from the help texts, and the table of phases in docs/tables.md."""
+"""Writes the generated parts of the manual: the help texts, and the table of phases."""
 
 import re
-from pathlib import Path
 
 import click
 
-from a2a_db.cli import root
+from a2a_db.cli import flags, root
 from a2a_db.phases.table import TRANSITIONS
-
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
-TABLES_PAGE = PAGE.with_name("tables.md")
-INTRODUCTION = """# Commands
-
-Generated from `--help`. The options of bare `a2a-db` from `--database-url` to `--verbose` apply to every command but
-`demo` and `codemod`, before or after its name. See also [exit codes and JSON](output.md).
-"""
+from tests.support.commands import CHECKOUT
 
 
 def contexts(command=root, name="a2a-db", parent=None):
@@ -24,27 +16,32 @@ def contexts(command=root, name="a2a-db", parent=None):
         yield from contexts(child, child_name, context)
 
 
-def render():
-    shared = {parameter.name for parameter in root.commands["status"].params}
-    sections = [INTRODUCTION]
+def help_texts():
+    shared = {parameter.name for parameter in flags.shared(click.Command(None)).params}
     for context in contexts():
         command = context.command
         own = [parameter for parameter in command.params if not context.parent or parameter.name not in shared]
         shown = type(command)(command.name, params=own, help=command.help, add_help_option=False)
         shown.commands = getattr(command, "commands", {})
-        sections.append(f"## {context.command_path}\n\n```text\n{shown.get_help(context)}\n```\n")
-    return "\n".join(sections)
+        yield f"### {context.command_path}\n\n```text\n{shown.get_help(context)}\n```\n"
 
 
-def render_tables_page():
-    lines = ["| When | From | To |", "| --- | --- | --- |"]
+def table_of_phases():
+    yield "| When | From | To |\n| --- | --- | --- |"
     for event, transition in TRANSITIONS.items():
         target = f"`{transition.target.value}`" if transition.target else "the phase that it switched from"
-        lines.append(f"| {event.value} | {', '.join(f'`{p.value}`' for p in transition.sources)} | {target} |")
-    table = "\n".join(["", *lines, ""])
-    return re.sub(r"(?s)(<!-- Generated .*? -->\n).*?(<!-- End )", rf"\1{table}\n\2", TABLES_PAGE.read_text())
+        yield f"| {event.value} | {', '.join(f'`{p.value}`' for p in transition.sources)} | {target} |"
+    yield ""
+
+
+GENERATED = {CHECKOUT / "docs" / "commands.md": help_texts, CHECKOUT / "docs" / "concepts.md": table_of_phases}
+
+
+def render(page):
+    before, _, after = re.split(r"(?s)(?<=reference -->\n)(.*)(?=<!-- End )", page.read_text())
+    return "\n".join([before, *GENERATED[page](), after])
 
 
 if __name__ == "__main__":
-    TABLES_PAGE.write_text(render_tables_page())
-    PAGE.write_text(render())
+    for page in GENERATED:
+        page.write_text(render(page))

@@ -11,6 +11,7 @@ from tests.support import samples, sdk
 from tests.support.agents import new_agent, old_agents, serve  # noqa: F401
 
 pytestmark = pytest.mark.engines("postgresql")
+SINGLE_INSTANCE = "A single instance, with a restart"
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def labels(database):
 
 
 async def test_zero_downtime_and_rollback(reader, database, old):
-    await reader.follow("docs/zero-downtime.md")
+    await reader.follow("docs/zero-downtime.md", until=SINGLE_INSTANCE)
     assert labels(database) == {"1.0"}
     await reader.follow("docs/rollback.md")
     assert old.store(database.url).get("task-1")["history"] == samples.task(1, id="task-1")["history"]
@@ -57,7 +58,7 @@ async def test_readme(reader, database):
 
 
 async def test_single_instance(reader, database):
-    await reader.follow("docs/single-instance.md")
+    await reader.follow("docs/zero-downtime.md", SINGLE_INSTANCE)
     assert labels(database) == {"0.3"}
 
 
@@ -66,12 +67,12 @@ async def test_api_stores_and_owners(reader, database):
     await reader.follow("docs/stores.md")
     await reader.follow("docs/owners.md")
     database.sql("DELETE FROM push_notification_configs")
-    await reader.follow("docs/python-api.md")
+    await reader.follow("docs/python-api.md", until="Alembic")
     assert labels(database) == {None, "0.3"}
 
 
 async def test_recovery(reader, database):
     sdk.sdk_cli(sdk.STOCK, database.url, "--tasks-table", "mistyped").check()
     database.sql("""UPDATE tasks SET status = '{"state": "TASK_STATE_WORKING"}' WHERE id = 'task-1'""")
-    await reader.follow("docs/recovery.md")
+    await reader.follow("docs/troubleshooting.md")
     assert labels(database) == {None, "0.3"}

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+from tests.docs import pages
 from tests.fleet.clients import ANONYMOUS, RequestFailed
 from tests.fleet.instances import EXAMPLES, OLD
 
-PAGE = (EXAMPLES.parent / "agent-changes.md").read_text()
+PAGE = pages.part("docs/agent-changes.md", until="Frameworks")
 SOURCES = {"Before": "agent_v03.py", "After": "agent_v1.py"}
 
 

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.docs import pages
 from tests.fleet import differences
-from tests.fleet.instances import CONVERTED, EXAMPLES, OLD
+from tests.fleet.instances import CONVERTED, OLD
 from tests.fleet.recording import record
 
 
@@ -26,5 +27,5 @@ def test_only_the_listed_differences_remain(database, fleet, webhooks):
 
 
 def test_the_docs_list_those_differences():
-    section = (EXAMPLES.parent / "agent-changes.md").read_text().partition("## What a 0.3 client can notice")[2]
+    section = pages.part("docs/agent-changes.md", "What a 0.3 client can notice", until="Frameworks")
     assert re.findall(r"^\| ([^|-]+?) \|", section, re.MULTILINE)[1:] == list(differences.DIFFERENCES)

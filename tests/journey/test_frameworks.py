@@ -1,4 +1,4 @@
-"""What docs/frameworks.md says of Google ADK, on a real release and through the gates."""
+"""What docs/agent-changes.md says of Google ADK, on a real release and through the gates."""
 
 import json
 import subprocess
