@@ -45,17 +45,21 @@ class Outcome:
 class Journeys:
     """`old` and `stock` are the drivers of the two SDKs. `landed` counts faults by step and kind.
 
-    The server must be one that nobody else uses, since a failover moves it.
+    The server must be one that nobody else uses, since a failover moves it. With `other_node`, of a Galera
+    cluster, the traffic goes there.
     """
 
-    def __init__(self, server, old, stock, seed, ordinary_rows=ORDINARY_ROWS, longest_wait=LONGEST_WAIT):
+    def __init__(
+        self, server, old, stock, seed, ordinary_rows=ORDINARY_ROWS, longest_wait=LONGEST_WAIT, other_node=None
+    ):
         self._server, self._old, self._stock = server, old, stock
         self._seed, self._ordinary_rows = seed, ordinary_rows
         self._chance = random.Random(f"{seed} {server.engine_name}")
         self._key = Fernet.generate_key()
         self._deck = []
         self.landed = Counter()
-        self.witness = Witness(longest_wait)
+        self.witness = Witness(longest_wait, allow_conflicts=bool(other_node))
+        self._other_node = other_node
 
     def run(self, faults):
         with tempfile.NamedTemporaryFile(buffering=0) as self._key_file:
@@ -96,8 +100,9 @@ class Journeys:
                 self._take(database, steps.pop(0), share)
 
         with ExitStack() as stack:
-            old_store = stack.enter_context(closing(self._old.store(database.url, encryption_key=self._key)))
-            new_store = stack.enter_context(closing(RollingStore(database.url, self._key, USER)))
+            url = self._other_node.url(database) if self._other_node else database.url
+            old_store = stack.enter_context(closing(self._old.store(url, encryption_key=self._key)))
+            new_store = stack.enter_context(closing(RollingStore(url, self._key, USER)))
             old, new = (
                 StoreTraffic(store, ledger, f"{self._seed} {name}", pause=0.02, max_tasks=6)
                 for name, store in (("old", old_store), ("new", new_store))

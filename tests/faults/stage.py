@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from tests.faults.command import Command
 from tests.faults.locks import Lock, row_lock, table_lock
 from tests.support.servers.base import NetworkServer
+from tests.support.servers.galera import Node
 
 LOCAL_KINDS = ("kill", "terminate", "freeze", "row_lock", "table_lock", "duplicate")
 NETWORK_KINDS = ("cut", "silence", "restart", "crash", "failover", "read_only")
@@ -16,6 +17,9 @@ TAKEOVER = 30
 
 
 def kinds(server):
+    if isinstance(server, Node):
+        # Two nodes have no majority without each other, and LOCK TABLES would itself hang the cluster.
+        return (*(kind for kind in LOCAL_KINDS if kind != "table_lock"), "cut", "silence", "read_only")
     return LOCAL_KINDS + NETWORK_KINDS * isinstance(server, NetworkServer)
 
 

@@ -9,10 +9,11 @@ REQUESTS_TO_RECOVER = 4
 
 
 class Witness:
-    def __init__(self, longest_wait):
-        self._longest_wait = longest_wait
+    def __init__(self, longest_wait, allow_conflicts):
+        """Galera fails a transaction that conflicts with another node's. `allow_conflicts` only counts those."""
+        self._longest_wait, self._allow_conflicts = longest_wait, allow_conflicts
         self._spells = []
-        self.checked = self.excused_requests = self.excused_failures = 0
+        self.checked = self.excused_requests = self.excused_failures = self.conflicts = 0
         self.worst_wait = 0.0
         # Seconds from the start of a second run to its end.
         self.takeovers = []
@@ -31,9 +32,11 @@ class Witness:
             later = [request for request in traffic.log if request.started > end][:REQUESTS_TO_RECOVER]
             excused.update(map(id, (*traffic.during(start, end), *later)))
         checked = [request for request in traffic.log if id(request) not in excused]
-        assert [request.error for request in checked if request.error] == []
+        failures = [request.error for request in checked if request.error]
+        assert [error for error in failures if not (self._allow_conflicts and "(1213," in error)] == []
+        self.conflicts += len(failures)
         assert [request for request in checked if request.wait > self._longest_wait] == []
         self.checked += len(checked)
         self.excused_requests += len(excused)
-        self.excused_failures += len(traffic.failures)
+        self.excused_failures += len(traffic.failures) - len(failures)
         self.worst_wait = max(self.worst_wait, *(request.wait for request in checked))
