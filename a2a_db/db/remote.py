@@ -33,6 +33,14 @@ class RemoteSession(Session):
             event.listen(dialect, "do_execute_no_params", _execute_packet)
 
     async def close(self) -> None:
+        """It takes a few seconds at most, and an interrupt waits for it, so that a caller's pool is left whole."""
+        closing = asyncio.ensure_future(self._close_in_time())
+        try:
+            await asyncio.shield(closing)
+        finally:
+            await asyncio.wait([closing])
+
+    async def _close_in_time(self) -> None:
         await self.dismiss_helpers()
         with suppress(Exception):
             await silence.answer(self._close(), 2, hang_up=self.hang_up)
