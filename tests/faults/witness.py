@@ -1,11 +1,17 @@
 """What live requests noticed. Only those that met a fault of the server's may fail or wait."""
 
 import math
+import re
 import time
 from contextlib import contextmanager
 
 # A pool finds out that a connection was lost only when it next uses it.
 REQUESTS_TO_RECOVER = 4
+
+
+def is_conflict(error):
+    """The driver and the rolling stores each give MySQL's number for a deadlock in their own way."""
+    return bool(re.search(r"\(1213,|\(error 1213\)", error))
 
 
 class Witness:
@@ -33,9 +39,11 @@ class Witness:
             excused.update(map(id, (*traffic.during(start, end), *later)))
         checked = [request for request in traffic.log if id(request) not in excused]
         failures = [request.error for request in checked if request.error]
-        assert [error for error in failures if not (self._allow_conflicts and "(1213," in error)] == []
+        unexpected = [error for error in failures if not (self._allow_conflicts and is_conflict(error))]
+        assert not unexpected, unexpected
         self.conflicts += len(failures)
-        assert [request for request in checked if request.wait > self._longest_wait] == []
+        slow = [request for request in checked if request.wait > self._longest_wait]
+        assert not slow, slow
         self.checked += len(checked)
         self.excused_requests += len(excused)
         self.excused_failures += len(traffic.failures) - len(failures)

@@ -9,6 +9,7 @@ import pytest
 from a2a_db import api
 from a2a_db.checks import schema_changes
 from tests.faults.rolling import RollingStore
+from tests.faults.witness import is_conflict
 from tests.schema.helpers import assert_complete, assert_refused, describe, journey, target, without_stamp
 from tests.support import samples
 from tests.support.conversations import Ledger, StoreTraffic
@@ -37,7 +38,7 @@ async def test_the_journey(nodes, old):
             failures += traffic.failures
 
         # Galera ends a transaction that conflicts with another node's, and `check` says so.
-        assert [failure for failure in failures if "(1213," not in failure] == []
+        assert [failure for failure in failures if not is_conflict(failure)] == []
         ledger.verify(store)
         assert await without_stamp(database.through(nodes[1].url(database))) == plain
 
