@@ -42,6 +42,6 @@ async def replica_lag(situation: Situation) -> AsyncIterator[Finding]:
     """Find out before the first write whether the lag can be read at all."""
     async with replicas.watching(situation.database, situation.options) as watched:
         if situation.options.max_replica_lag is not None and not (await watched.look())[1]:
-            message = "--max-replica-lag was given, but no replica is connected. An archiver of the log is none."
+            message = "--max-replica-lag was given, but no replica is connected. Log archivers do not count."
             remedy = "Leave the option out, or name the replicas with --replica-url."
             yield Finding(Level.BLOCKER, "no-replica", message, remedy)

@@ -59,10 +59,13 @@ def v10_too_early(phase: Phase | None, totals: Totals, command: Command | None =
 
 
 def _need_of_import(phase: Phase, totals: Totals, *, vetoed: bool) -> Iterator[Finding]:
-    needs = [(totals.unowned, "unowned", "giving them owners"), (totals.v03, "in the 0.3 format", "`a2a-db contract`")]
+    needs = [
+        (totals.unowned, "unowned", "you have assigned owners"),
+        (totals.v03, "in the 0.3 format", "you have run `a2a-db contract`"),
+    ]
     if needs := [need for need in needs if need[0]]:
         reasons = " and ".join(f"{totals.spell(count)} rows are {what}" for count, what, _ in needs)
-        remedy = f"Keep it until after {' and '.join(remedy for *_, remedy in needs)}."
+        remedy = f"Keep it until {' and '.join(remedy for *_, remedy in needs)}."
         yield Finding(Level.INFO, IMPORT_NEEDED, f"The agent needs a2a_db.conversions: {reasons}.", remedy)
     elif phase is not Phase.CONTRACTED or vetoed:
         return
@@ -70,5 +73,7 @@ def _need_of_import(phase: Phase, totals: Totals, *, vetoed: bool) -> Iterator[F
         message = "Every row is owned and in the 1.0 format."
         yield Finding(Level.INFO, IMPORT_UNNEEDED, message, "The agent may drop a2a_db.conversions.")
     else:
-        message = "No row was seen that is unowned or labelled 0.3, but only its content shows a row's format."
-        yield Finding(Level.INFO, "import-unknown", message, "Keep a2a_db.conversions until `a2a-db check` says so.")
+        message = "No row seems to be unowned or in the 0.3 format, but this command does not read their content."
+        yield Finding(
+            Level.INFO, "import-unknown", message, "Keep a2a_db.conversions until `a2a-db check` says that it may go."
+        )

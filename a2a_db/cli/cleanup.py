@@ -9,13 +9,13 @@ from a2a_db.options import BatchOptions
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Skip the question. Every check still applies.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation. Every other check still applies.")
 @flags.keys
 @flags.shared
 def cleanup(yes: bool, encryption_keys: list[bytes]) -> None:
-    """After the move: remove our tables and guards, and leave a plain 1.x database.
+    """After the move: remove a2a-db's own tables and triggers, and leave a plain 1.x database.
 
-    It reads every row first, and refuses while anything still needs them or a2a_db.conversions.
+    It reads every row first, and refuses while the agent still needs those tables or a2a_db.conversions.
 
     \b
     Example:

@@ -26,7 +26,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def codemod(paths: tuple[str, ...], write: bool) -> None:
     """Rewrite an agent's source for a2a-sdk 1.x. It needs no database.
 
-    It never imports or runs the code. What it cannot be sure of, it leaves and lists; it then exits 4. It needs
+    It never imports or runs the code. Where it cannot be sure of a change, it lists the place and exits 4. It needs
     the extra `codemod`.
 
     \b

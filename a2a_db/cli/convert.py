@@ -10,7 +10,7 @@ from a2a_db.options import BatchOptions, GateOptions
 
 _converting = flags.together(
     flags.gating,
-    click.option("--yes", is_flag=True, help="Skip the question. Every other gate still applies."),
+    click.option("--yes", is_flag=True, help="Do not ask for confirmation. Every other check still applies."),
     click.option("--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."),
     flags.batching,
     flags.reading,
@@ -25,8 +25,8 @@ _converting = flags.together(
 def migrate(**batch: Any) -> None:
     """Step 2: make the rows ready for 1.x, in the 0.3 format.
 
-    It fills last_updated, labels each row, and repairs those that 1.x cannot read, saving their originals.
-    It is safe beside 0.3, and may be run any number of times.
+    It repairs the rows that 1.x would misread, and saves their originals. It also corrects a wrong protocol_version,
+    and fills last_updated in tasks that have an owner. It is safe beside 0.3, and may be run any number of times.
 
     \b
     Example:
@@ -42,8 +42,9 @@ def migrate(**batch: Any) -> None:
 def contract(**arguments: Any) -> None:
     """Step 3: convert every row to 1.0, when no 0.3 instance is left.
 
-    It watches for 0.3, asks you, switches the rolling stores, watches again, converts and verifies. Then the
-    database refuses inserts from 0.3. Take a backup first.
+    It watches for writes from 0.3, and asks you to confirm that 0.3 is gone. It then switches the rolling stores to
+    1.0, watches for instances that have not switched, and converts the rows. From then on the database refuses
+    inserts from 0.3. Take a backup first.
 
     \b
     Example:
@@ -59,8 +60,9 @@ def contract(**arguments: Any) -> None:
 def rollback(**arguments: Any) -> None:
     """Back from step 3: convert every row to 0.3 again.
 
-    It lifts the guard, switches the rolling stores, watches for 1.0 writes, converts, and restores the saved
-    originals. Owners stay. It works from any phase. Take a backup first.
+    It asks you to confirm, switches the rolling stores to 0.3, and lets 0.3 insert again. It then watches for
+    instances that still write 1.0, converts the rows, and restores the saved originals. Owners stay as they are. It
+    works from any phase. Take a backup first.
 
     \b
     Example:

@@ -124,12 +124,12 @@ shared = together(
     movable(
         "--database-url", metavar="URL", help="The database. Default: $DATABASE_URL, or the file in $DATABASE_URL_FILE."
     ),
-    _setting("--tasks-table", metavar="NAME", help=f"Default: {TASKS_TABLE}."),
+    _setting("--tasks-table", metavar="NAME", help=f"The agent's table of tasks. Default: {TASKS_TABLE}."),
     _setting(
         "--push-notification-configs-table",
         "push_table",
         metavar="NAME",
-        help=f"Default: the one that the agent was expanded with, or else {PUSH_TABLE}.",
+        help=f"Its table of push configs. Default: the one that it was expanded with, or else {PUSH_TABLE}.",
     ),
     _setting("--schema", metavar="NAME", help="The schema of the tables. Default: the connection's own."),
     _setting(
@@ -141,20 +141,20 @@ shared = together(
     _setting(
         "--no-lock-queue",
         is_flag=True,
-        help="MySQL, MariaDB: give up before waiting in line for a busy table.",
+        help="MySQL, MariaDB: never wait in line for a busy table, which could fail a live save.",
     ),
     as_json,
     verbose,
 )
 replication_ready = movable(
-    "--replication-ready", is_flag=True, help="The other side of a logical replication has been changed first."
+    "--replication-ready", is_flag=True, help="Confirm that the other side of a logical replication is changed."
 )
 sql = movable("--sql", is_flag=True, help="Print a script for the database's own client, and change nothing.")
 expanding = together(
     movable(
         "--legacy-owner",
         metavar="NAME",
-        help="Who owns 0.3 rows. Default: nobody. '' lets anonymous callers list them.",
+        help="The owner of the rows that 0.3 writes. Default: none. With '', anonymous callers can list them.",
     ),
     movable(
         "--add_columns_owner_last_updated-default-owner",
@@ -185,7 +185,7 @@ reading = together(
         default="UTC",
         metavar="ZONE",
         callback=_zone,
-        help="For timestamps with no zone. Default: UTC.",
+        help="The time zone of timestamps that have none. Default: UTC.",
     ),
 )
 batching = together(
@@ -196,15 +196,15 @@ batching = together(
         "--max-rate",
         type=_rate,
         metavar="ROWS",
-        help="Rows a second, for all workers together.",
+        help="Read at most this many rows a second, in all workers together.",
     ),
-    click.option("--max-replica-lag", type=SECONDS, metavar="SECONDS", help="Pause while a replica is further behind."),
+    click.option("--max-replica-lag", type=SECONDS, metavar="SECONDS", help="Pause while a replica lags by more."),
     click.option(
         "--replica-url",
         "replica_urls",
         multiple=True,
         metavar="URL",
-        help="A replica to ask for its lag. Repeatable. Needed on MySQL and MariaDB.",
+        help="A replica to watch. Repeatable. --max-replica-lag needs it on MySQL and MariaDB.",
     ),
 )
 gating = together(
@@ -213,7 +213,7 @@ gating = together(
         type=SECONDS,
         default=QUIET_PERIOD,
         metavar="SECONDS",
-        help=f"How long each gate watches for writes. Default: {QUIET_PERIOD:g}.",
+        help=f"How long each watch for unwanted writes lasts. Default: {QUIET_PERIOD:g}.",
     ),
     click.option(
         "--agent",

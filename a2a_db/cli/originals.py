@@ -30,7 +30,7 @@ def originals() -> None:
 
 
 @originals.command("list")
-@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="Default: 100.")
+@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="The newest N. Default: 100.")
 @flags.shared
 def list_(limit: int) -> None:
     """List the newest originals, without their content.
@@ -90,7 +90,7 @@ def _show_content(result: list[Shown]) -> None:
 
 @originals.command()
 @_choosing
-@click.option("--force", is_flag=True, help="Also replace a row that has changed since. It is saved in turn.")
+@click.option("--force", is_flag=True, help="Also replace a row that has changed since, saving it first.")
 @flags.allow_triggers
 @flags.keys
 @flags.shared

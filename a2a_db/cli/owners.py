@@ -24,7 +24,8 @@ _SPECIAL = {None: "(unowned)", "": "(anonymous)"}
 def owners(context: click.Context) -> None:
     """Count tasks by owner, or give old tasks their owners.
 
-    An unowned task can be reached by its id, as on 0.3, and is listed to nobody.
+    0.3 recorded no owners, so old tasks are unowned. Anyone who has such a task's id can reach it, as on 0.3, but it
+    appears in nobody's list of tasks.
 
     \b
     Example:
@@ -51,15 +52,15 @@ def _show(result: Owners) -> None:
     "--all",
     "everyone",
     metavar="NAME",
-    help="One owner for all, and for what 0.3 writes from now on. '' is the anonymous caller.",
+    help="One owner for every task, including those that 0.3 makes later. '' is the anonymous caller.",
 )
-@click.option("--from-metadata", metavar="KEY", help="The value under this key in each task's metadata.")
+@click.option("--from-metadata", metavar="KEY", help="Take each task's owner from this key in its metadata.")
 @click.option(
     "--from-csv",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with task_id or context_id, and owner.",
+    help="Take owners from a CSV file with the columns task_id or context_id, and owner.",
 )
-@click.option("--overwrite", is_flag=True, help="Also change rows that have an owner. The former owners are kept.")
+@click.option("--overwrite", is_flag=True, help="Also change tasks that have an owner. --undo reverses that.")
 @click.option("--undo", is_flag=True, help="Put back the owners that the last --overwrite replaced.")
 @flags.batching
 @flags.shared

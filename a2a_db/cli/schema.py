@@ -32,7 +32,7 @@ def _revision(context: click.Context, parameter: click.Parameter, value: str) ->
 def expand() -> None:
     """Step 1: add the 1.x columns, indexes and tables beside live traffic.
 
-    It adds only what is missing, and with nothing missing it takes no lock.
+    It adds only what is missing. If nothing is missing, it takes no lock.
 
     \b
     Example:
@@ -46,7 +46,7 @@ def expand() -> None:
 @flags.expanding
 @flags.shared
 def upgrade(revision: str) -> None:
-    """Expand up to REVISION, as the SDK's tool spells it.
+    """Expand up to REVISION. This is the SDK's name for `expand`.
 
     REVISION is head (the default), an id, +1 or, with --sql, FROM:TO.
 
@@ -73,7 +73,7 @@ def run_expand(revision: str) -> None:
 
 @click.command(context_settings=_RELATIVE)
 @click.argument("revision", default="base", callback=_revision)
-@click.option("--force", is_flag=True, help="Go on although owners or events would be dropped, or 1.x was just active.")
+@click.option("--force", is_flag=True, help="Go on even if owners or events are dropped, or 1.x was just active.")
 @flags.replication_ready
 @flags.sql
 @flags.keys
@@ -81,8 +81,8 @@ def run_expand(revision: str) -> None:
 def downgrade(revision: str, force: bool, encryption_keys: list[bytes]) -> None:
     """Back from step 1: remove what expand added.
 
-    REVISION is base (the default), an id, -1 or, with --sql, FROM:TO. While any row is in the 1.0 format,
-    nothing makes it go on.
+    REVISION is base (the default), an id, -1 or, with --sql, FROM:TO. It refuses while any row is in the 1.0
+    format, even with --force.
 
     \b
     Example:
@@ -118,7 +118,7 @@ def _stamp(revision: str) -> str:
 
 @click.command()
 @click.option("--check", is_flag=True, help="Exit 3 unless the named tables are really ready for 1.x.")
-@click.option("--wait", type=flags.SECONDS, metavar="SECONDS", help="Wait this long for that. Implies --check.")
+@click.option("--wait", type=flags.SECONDS, metavar="SECONDS", help="Like --check, but wait up to this long first.")
 @flags.movable("--sql", is_flag=True, hidden=True, help="Accepted and ignored, as in the SDK's tool.")
 @flags.shared
 def current(check: bool, wait: float | None) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--all", "everyone", is_flag=True, help="Every agent, in every schema that the role can see.")
 @click.option("--check", is_flag=True, help="Exit 3 on any warning or blocker.")
-@click.option("--prometheus", is_flag=True, help="Print the same facts as metrics.")
+@click.option("--prometheus", is_flag=True, help="Print the status as Prometheus metrics.")
 @flags.shared
 def status(everyone: bool, check: bool, prometheus: bool) -> None:
     """Show the phase, the rows, the fleet and the next step.

@@ -155,4 +155,7 @@ async def _what_is_left(database: Database, layout: Layout, findings: list[Findi
         return "Nothing else is left."
     if not any(finding.code == IMPORT_UNNEEDED for finding in findings):
         return "Keep a2a_db.conversions in the agent for the reason above, and run `a2a-db check` again later."
-    return "None: the move to 1.x is complete. When the agent runs without us, `a2a-db cleanup` removes our tables."
+    return (
+        "None: the move to 1.x is complete. "
+        "Once the agent has dropped a2a_db.conversions, `a2a-db cleanup` removes our tables."
+    )

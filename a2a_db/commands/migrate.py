@@ -22,7 +22,7 @@ from a2a_db.schema.phase import current_phase
 
 @recording.recorded("migrate")
 async def migrate(target: Target, options: BatchOptions | None = None) -> RowsResult:
-    """Fill `last_updated`, label rows, and repair those that 1.x cannot read. Safe beside 0.3."""
+    """Repair the rows that 1.x would misread, and correct their labels and `last_updated`. Safe beside 0.3."""
     options, started = options or BatchOptions(), time.monotonic()
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)

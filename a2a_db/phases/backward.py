@@ -69,7 +69,7 @@ async def _stop(run: Passage) -> str:
         if run.origin is Phase.CONTRACTED:
             await run.world.match_guard_to_phase()
         return f"The phase is {run.seen.phase.value} again."
-    return f"The phase stays {(await run.world.standing()).phase.value}. Then run `a2a-db rollback` again."
+    return f"The phase stays {(await run.world.standing()).phase.value}. Run `a2a-db rollback` again afterwards."
 
 
 async def _may_withdraw(run: Passage) -> bool:

@@ -79,7 +79,7 @@ def check_tables(layout: Layout, ddl: Ddl, *, create: bool = False) -> None:
         if table is None and candidates and not create:
             raise A2ADBError(
                 f"There is no table {name}.{found} Name the agent's with {option} (and --schema), "
-                "or run `a2a-db --create` for a new agent that wants its own."
+                "or run `a2a-db --create` to create tables for a new agent."
             )
         if table is not None:
             _check_columns(ddl, table, kind)

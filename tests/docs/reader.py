@@ -14,7 +14,6 @@ import sys
 
 import httpx
 from a2a.server.context import ServerCallContext
-from a2a.server.tasks import DatabasePushNotificationConfigStore
 
 from tests.docs import pages
 from tests.support.commands import run
@@ -70,7 +69,6 @@ class Reader:
 
     async def _run_python(self, text):
         names = {"engine": self.database.engine(), "key": self.key, "httpx_client": httpx.AsyncClient()}
-        names["push_config_store"] = DatabasePushNotificationConfigStore(names["engine"], encryption_key=self.key)
         outcome = eval(compile(text, "page", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
         if inspect.isawaitable(outcome):
             await outcome
