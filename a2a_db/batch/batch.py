@@ -15,7 +15,7 @@ from a2a_db.batch.job import ChangeT, Context, Job, Outcome
 from a2a_db.batch.ledger import Ledger, RangeLostError, TableLedger
 from a2a_db.batch.pacing import Pacer
 from a2a_db.batch.rows import Key
-from a2a_db.batch.source import Chosen, Source, is_returning
+from a2a_db.batch.source import Chosen, Room, Source, is_returning
 from a2a_db.batch.tally import Count, Tally
 from a2a_db.db.database import Database
 from a2a_db.db.session import Session
@@ -69,7 +69,7 @@ class Batch(Generic[ChangeT]):
             if self._phase not in self.job.phases:
                 raise PhaseChangedError(self.job.name, self._phase and Phase(self._phase))
         most = min(self.pacer.rows, _MOST_LOCKED) if lock else self.pacer.rows
-        return await self.source.choose(session, self.held.checkpoint, most, lock=lock)
+        return await self.source.choose(session, self.held.checkpoint, Room(most, self.pacer.size), lock=lock)
 
     async def _settle(
         self, chosen: Chosen, query: Callable[[Executable], Awaitable[Sequence[Any]]], apply: Apply

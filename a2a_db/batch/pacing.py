@@ -5,19 +5,23 @@ import math
 import time
 
 from a2a_db.batch.ledger import TableLedger
-from a2a_db.batch.source import MAX_BYTES, Chosen
+from a2a_db.batch.source import Chosen
 from a2a_db.db.session import Session
 from a2a_db.errors import BusyError
 
 _MIN_ROWS, _MAX_ROWS = 16, 2000
+# What a write takes to name a row, which counts where packets are small.
+_BYTES_BESIDE_CONTENT = 500
 # The time in a checkpoint is taken before the commit, which then keeps the database for about this long.
 _COMMIT = 0.01
 
 
 class Pacer:
-    def __init__(self, lock_hold: float, max_rate: float | None) -> None:
+    def __init__(self, lock_hold: float, size: int, max_rate: float | None) -> None:
         self._aim, self._max_rate = lock_hold, max_rate
-        self._most = _MAX_ROWS if max_rate is None else max(1, min(_MAX_ROWS, int(max_rate / 4)))
+        # The most bytes of content in a batch.
+        self.size = size
+        self._most = max(1, int(min(_MAX_ROWS, size / _BYTES_BESIDE_CONTENT, max_rate / 4 if max_rate else math.inf)))
         self.rows = min(_MIN_ROWS * 4, self._most)
         self._next_start = self._committed_at = 0.0
         self._round_trip = math.inf
@@ -37,7 +41,7 @@ class Pacer:
             self.rows = min(self._most, math.ceil(self.rows * min(self._aim / held, 2)))
         if chosen.size:
             # To ask for more than fits would cost a second look at the sizes.
-            self.rows = min(self.rows, max(rows * MAX_BYTES * 4 // (5 * chosen.size), 1))
+            self.rows = min(self.rows, max(rows * self.size * 4 // (5 * chosen.size), 1))
         if self._max_rate:
             self._next_start = self._started_at + rows / self._max_rate
 

@@ -25,5 +25,6 @@ async def open_writer(database: Database, layout: Layout, options: BatchOptions)
         own = own_columns(database.backend, kind, table, attached)
         # An update of events is by task, so the number of rows that it should meet is not known.
         verified = kind is not Kind.EVENTS and (bool(attached.triggers) or attached.triggers_hidden)
-        protections[table.name] = Protection(own, verified, options.allow_triggers)
+        # Most roles cannot see MySQL's triggers, and most tables have none, and no column for one to set.
+        protections[table.name] = Protection(own, verified, options.allow_triggers, not (own or attached.triggers))
     return await bulk.open_writer(database, protections)

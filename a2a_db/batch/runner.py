@@ -11,13 +11,15 @@ from a2a_db.batch.job import Job
 from a2a_db.batch.tally import Count, Tally, Work
 from a2a_db.batch.walk import Seen, Walk
 from a2a_db.db.database import Database
-from a2a_db.errors import PhaseChangedError
+from a2a_db.errors import A2ADBError, PhaseChangedError
 from a2a_db.names import Kind
 from a2a_db.options import BatchOptions
 from a2a_db.records import state
 from a2a_db.schema.layout import Layout
 
 log = logging.getLogger(__name__)
+
+_MOST_REWRITES = 2
 
 
 @dataclass
@@ -42,6 +44,7 @@ async def run(database: Database, layout: Layout, job: Job[Any], options: BatchO
     """
     [(began,)] = await database.query(select(database.backend.now()))
     result: Run | None = None
+    rewrites = 0
     while True:
         walk, started = Walk(database, layout, job, options), time.monotonic()
         if (seen := await walk.take(began)) is None:
@@ -57,7 +60,12 @@ async def run(database: Database, layout: Layout, job: Job[Any], options: BatchO
         if seen.is_complete:
             result.seconds, result.work = time.monotonic() - started, seen.work
             return result
-        cause = "An earlier run was under way" if walk.is_resumed else "The table was changed under this run"
+        if (rewrites := rewrites + (not walk.is_resumed)) > _MOST_REWRITES:
+            raise A2ADBError(
+                f"Gave up: the table was rewritten {rewrites} times under this run, as by VACUUM FULL or pg_repack. "
+                "Pause that, and run again to resume."
+            )
+        cause = "An earlier run was under way" if walk.is_resumed else "The table was rewritten under this run"
         log.info("%s, so %s looks at every row once more.", cause, job.name)
 
 

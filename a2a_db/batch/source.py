@@ -18,9 +18,16 @@ from a2a_db.db.writes import Writer
 from a2a_db.names import PRIMARY_KEYS, Kind
 from a2a_db.schema.layout import Layout
 
-MAX_BYTES = 4 * 2**20
 # With more pending rows than this, a range returns to them before it goes on.
 MAX_PENDING = 1000
+
+
+@dataclass(frozen=True)
+class Room:
+    """The most that a batch may read. One row is read whatever its size."""
+
+    rows: int
+    size: int
 
 
 @dataclass
@@ -60,33 +67,33 @@ class Source:
     async def plan(self, database: Database) -> Plan:
         return await self.order.plan(database, self.wanted, await self.row_bytes(database))
 
-    async def choose(self, session: Session, checkpoint: Checkpoint, most: int, *, lock: bool = False) -> Chosen:
+    async def choose(self, session: Session, checkpoint: Checkpoint, room: Room, *, lock: bool = False) -> Chosen:
         """Read the next batch. `lock` applies to pending rows, and takes those that are free."""
         if is_returning(checkpoint):
-            return await self._pending(session, checkpoint, most, lock)
+            return await self._pending(session, checkpoint, room, lock)
         order, span, after = self.order, checkpoint.span, checkpoint.position
         assert span is not None
-        end, unmoved = order.reach(span, after, most * 9 // 10), order.unmoved(checkpoint.origin)
-        last, size = await self._last_fitting(session, order.between(after, end) & unmoved, most)
+        end, unmoved = order.reach(span, after, room.rows * 9 // 10), order.unmoved(checkpoint.origin)
+        last, size = await self._last_fitting(session, order.between(after, end) & unmoved, room)
         # Rows can share a position, so the batch is all that lies up to its last one.
         up_to = end if last is None else order.position(last)
         return Chosen(
             await self._read(session, order.between(after, up_to) & unmoved), replace(checkpoint, position=up_to), size
         )
 
-    async def _last_fitting(self, session: Session, condition: Condition, most: int) -> tuple[Any, int]:
+    async def _last_fitting(self, session: Session, condition: Condition, room: Room) -> tuple[Any, int]:
         """The position of the last row that fits a batch, or None if all do, and the batch's bytes."""
-        first = self._sizes(self.order.column, condition, most).subquery()
+        first = self._sizes(self.order.column, condition, room.rows).subquery()
         [(rows, size, last)] = await session.rows(select(func.count(), func.sum(first.c.size), func.max(first.c.place)))
-        if (size or 0) <= MAX_BYTES or rows == 1:
-            return last if rows == most else None, int(size or 0)
-        found, is_all, size = await self._fitting(session, self.order.column, condition, most)
+        if (size or 0) <= room.size or rows == 1:
+            return last if rows == room.rows else None, int(size or 0)
+        found, is_all, size = await self._fitting(session, self.order.column, condition, room)
         return None if is_all else found[-1], size
 
-    async def _pending(self, session: Session, checkpoint: Checkpoint, most: int, lock: bool) -> Chosen:
+    async def _pending(self, session: Session, checkpoint: Checkpoint, room: Room, lock: bool) -> Chosen:
         among, task_id = session.backend.among, self.reader.key[0]
-        asked, rest = checkpoint.pending[:most], checkpoint.pending[most:]
-        found, is_all, size = await self._fitting(session, task_id, among(task_id, [key[0] for key in asked]), most)
+        asked, rest = checkpoint.pending[: room.rows], checkpoint.pending[room.rows :]
+        found, is_all, size = await self._fitting(session, task_id, among(task_id, [key[0] for key in asked]), room)
         if not is_all:
             chosen = set(found)
             rest = [*rest, *(key for key in asked if key[0] not in chosen)]
@@ -98,14 +105,14 @@ class Source:
         return Chosen([row for row in rows if row.key in keys], replace(checkpoint, pending=rest), size)
 
     async def _fitting(
-        self, session: Session, column: Expression, condition: Condition, most: int
+        self, session: Session, column: Expression, condition: Condition, room: Room
     ) -> tuple[Sequence[Any], bool, int]:
         """`column` of the first rows that fit a batch, whether they are all there is, and their bytes."""
-        sizes = await session.rows(self._sizes(column, condition, most + 1))
+        sizes = await session.rows(self._sizes(column, condition, room.rows + 1))
         found: list[Any] = []
         total = 0
-        for value, size in sizes[:most]:
-            if found and total + size > MAX_BYTES:
+        for value, size in sizes[: room.rows]:
+            if found and total + size > room.size:
                 break
             found.append(value)
             total += size

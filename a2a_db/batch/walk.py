@@ -81,7 +81,7 @@ class Walk:
             await ledger.remove(database)
         seen.is_complete = not self.is_resumed
         for kind, checkpoint in first.items():
-            seen.is_complete &= checkpoint.origin.generation == await sources[kind].order.generation(database)
+            seen.is_complete &= await sources[kind].order.is_intact(database, checkpoint.origin)
             if not self.is_resumed and checkpoint.origin.unlabelled is not None:
                 met = seen.tally(kind).counts.get(Count.UNLABELLED, 0)
                 seen.unlabelled_arrivals += max(met - checkpoint.origin.unlabelled, 0)

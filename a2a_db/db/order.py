@@ -40,8 +40,8 @@ class Span:
 class Origin:
     """The state of a table when a walk over it was planned."""
 
-    # Changes when the table is rewritten, after which the positions mean other rows.
-    generation: str = ""
+    # What `is_intact` goes by.
+    landmarks: list[int | str] = field(default_factory=list)
     # Where updates move rows: the oldest transaction that had not ended.
     transaction: int | None = None
     # Where the plan is made in one snapshot: the rows that had no label.
@@ -81,12 +81,13 @@ class Order:
         """How far to look for the next `rows` rows of a span."""
         return span.last
 
-    async def generation(self, database: Database) -> str:
-        return ""
+    async def is_intact(self, database: Database, origin: Origin) -> bool:
+        """Whether the table has not been rewritten since, which would give the positions to other rows."""
+        return True
 
     async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
         """Even spans up to the present last row."""
-        plan = Plan(origin=Origin(await self.generation(database)))
+        plan = Plan()
         if found := await database.query(
             select(self.column).select_from(self.table.sql).order_by(self.column.desc()).limit(1)
         ):

@@ -84,6 +84,8 @@ class Protection:
     has_triggers: bool = False
     # Whether a trigger may change `columns`. It may never undo the update.
     allow_triggers: bool = False
+    # Whether the first update that proves sound ends the verifying.
+    verify_once: bool = False
 
     @property
     def verified_columns(self) -> Sequence[str]:
@@ -120,6 +122,11 @@ class Writer(ABC):
     def protection(self, table: TableInfo) -> Protection:
         return self._protections.get(table.name, Protection())
 
+    def _note_written(self, writes: Sequence[Write]) -> None:
+        for write in writes:
+            if isinstance(write, Update) and (protection := self.protection(write.table)).verify_once:
+                self._protections[write.table.name] = Protection(protection.columns)
+
     async def prepare(self, session: Session) -> None:  # noqa: B027
         """Read the server's settings."""
 
@@ -130,6 +137,11 @@ class Writer(ABC):
     def largest_row(self) -> int:
         """How many bytes of content one written row may have."""
         return 2**30
+
+    @property
+    def batch_bytes(self) -> int:
+        """How many bytes of content a batch of several rows may read."""
+        return min(self.largest_row // 3, 4 * 2**20)
 
     @abstractmethod
     def version(self, table: TableInfo, columns: Sequence[str]) -> str:

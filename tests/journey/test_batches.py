@@ -157,3 +157,16 @@ async def test_max_rate_bounds_the_rows_done_at_any_moment(database, target, old
 
     assert [len(ids) <= 50 for ids in batches] == [True] * len(batches)
     assert max(ahead) <= 0
+
+
+@pytest.mark.engines("postgresql")
+async def test_check_foretells_the_rows_and_the_disk(database, target, old):
+    await expanded(database, old, 2000)
+    assert (await check(target, "migrate")).cost.rows_to_write == 0
+    cost = (await check(target, "contract", workers=1)).cost
+    stored = "SELECT pg_total_relation_size('tasks')"
+    [(before,)] = database.sql(stored)
+
+    assert (await contract(target, workers=1)).tables["tasks"].changed == cost.rows_to_write == 2000
+    assert cost.disk_bytes / 2 < database.sql(stored)[0][0] - before < cost.disk_bytes * 2 < cost.log_bytes * 2
+    assert "2,000 rows to write" in database.cli("check", "rollback", "--quiet-period", 0).stdout

@@ -2,7 +2,7 @@ import pytest
 
 from a2a_db import api
 from tests.journey import odd_rows
-from tests.journey.steps import column, contract, labels, problems, rollback
+from tests.journey.steps import column, contract, expanded, labels, problems, rollback
 from tests.support import samples
 
 
@@ -41,3 +41,15 @@ async def test_rows_beyond_the_packet_size_are_listed_and_left_whole(server, old
         assert (await contract(target)).exit_code == 0
         assert labels(database) == {"1.0": 5}
         writer.close()
+
+
+@pytest.mark.engines("mariadb")
+async def test_batches_fit_a_small_packet(database, server, target, old):
+    await expanded(database, old, 2500, messages=1)
+    [(usual,)] = server.sql("SELECT @@GLOBAL.max_allowed_packet")
+    server.sql(f"SET GLOBAL max_allowed_packet = {2**17}")
+    try:
+        assert (await contract(target, workers=1)).exit_code == 0
+    finally:
+        server.sql(f"SET GLOBAL max_allowed_packet = {usual}")
+    assert labels(database) == {"1.0": 2500}

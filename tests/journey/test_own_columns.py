@@ -4,6 +4,7 @@ import pytest
 
 from a2a_db import api
 from tests.journey.steps import PUSH, check, contract, everything, expanded, findings, labels, migrate, rollback
+from tests.matrix.access import DOCUMENTED
 from tests.support import samples
 
 LONG_AGO = "2020-01-02 03:04:05"
@@ -114,6 +115,21 @@ async def test_a_trigger_that_suppresses_updates_is_named(database, target, old)
         await migrate(target, allow_triggers=True)
 
     assert (labels(database), (await api.status(target)).phase) == ({None: 5}, "expanded")
+
+
+@pytest.mark.engines("mysql", "mariadb")
+@pytest.mark.parametrize("body", ["SET NEW.touched = NOW()", "SET NEW.protocol_version = OLD.protocol_version"])
+async def test_a_trigger_that_the_role_cannot_see_undoes_the_batch(database, old, body):
+    await expanded(database, old, 5, "svc")
+    if "touched" in body:
+        database.sql(STAMP.format("tasks"))
+    add_trigger(database, mysql=body)
+    role = database.server.create_user(database, f"GRANT {DOCUMENTED} ON {{database}}.* TO {{user}}")
+    before = everything(database)["tasks"]
+
+    with pytest.raises(api.NotSafeError, match="A trigger on tasks"):
+        await migrate(api.Target(role.url))
+    assert everything(database)["tasks"] == before
 
 
 async def test_a_trigger_that_only_keeps_a_log_is_no_obstacle(database, target, old):

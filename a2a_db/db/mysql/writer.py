@@ -80,6 +80,7 @@ class MySQLWriter(Writer):
             await session.raw(f"SET {name} = {encoded(value)}")
         [(is_open, *numbers)], seconds = await self._send(session, sql, in_transaction=in_transaction)
         attempt = Attempt(seconds=seconds)
+        self._note_written(writes if is_open else ())
         for expect, listed in () if is_open else zip(expected, numbers, strict=True):
             there = json.loads(listed or "[]")
             if expect.version:

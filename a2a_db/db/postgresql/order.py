@@ -69,8 +69,10 @@ class BlockOrder(Order):
         blocks = (int(span.last) - int(span.after or 0)) // _BLOCK
         return min((int(after or 0) // _BLOCK + max(blocks * rows // span.rows, 1)) * _BLOCK, int(span.last))
 
-    async def generation(self, database: Database) -> str:
-        return _generation(await database.read(lambda session: _files(session, self.table)))
+    async def is_intact(self, database: Database, origin: Origin) -> bool:
+        return {file.node for file in await database.read(lambda session: _files(session, self.table))} >= {
+            *origin.landmarks
+        }
 
     async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
         c = self.table.sql.c
@@ -78,7 +80,7 @@ class BlockOrder(Order):
 
         async def count_pieces(session: Session) -> tuple[Counter[int], int, Origin]:
             transaction, files = await session.value(_OLDEST_TRANSACTION), await _files(session, self.table)
-            origin, counts = Origin(_generation(files), transaction, 0), Counter[int]()
+            origin, counts = Origin([file.node for file in files if file.blocks], transaction, 0), Counter[int]()
             end, stride = _extent(files)
             size = min(math.ceil(end / _PIECES), stride) or 1
             for start in range(0, end, stride := stride // size * size):
@@ -132,10 +134,6 @@ class BlockOrder(Order):
                 keys.extend(await session.rows(select(*self.key).where(part, written, wanted, theirs)))
 
         await self.scan(database, visit, keys.clear)
-
-
-def _generation(files: Sequence[Any]) -> str:
-    return str(hash(tuple(file.node for file in files)))
 
 
 def _extent(files: Sequence[Any]) -> tuple[int, int]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import literal_column
+from sqlalchemy import literal_column, select
 
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
-from a2a_db.db.order import Order
+from a2a_db.db.order import Condition, Order, Origin, Plan
 from a2a_db.db.table_info import TableInfo
 
 
@@ -17,9 +17,25 @@ class RowidOrder(Order):
     def column(self) -> Expression:
         return literal_column("_rowid_")
 
-    async def generation(self, database: Database) -> str:
-        # VACUUM may renumber the rows, and counts as a change of the schema.
-        return str(await database.read(lambda session: session.value("PRAGMA schema_version")))
+    async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
+        version = await _schema_version(database)
+        last = await database.query(select(self.column, *self.key).order_by(self.column.desc()).limit(1))
+        plan = await super().plan(database, wanted, row_bytes)
+        plan.origin.landmarks = [version, *(last[0] if last else ())]
+        return plan
+
+    async def is_intact(self, database: Database, origin: Origin) -> bool:
+        """VACUUM counts as a change of the schema. If it renumbers any row, it renumbers the last."""
+        version, *last = origin.landmarks
+        if not last or version == await _schema_version(database):
+            return True
+        return [
+            list(row) for row in await database.query(select(self.column, *self.key).where(self.column == last[0]))
+        ] == [last]
+
+
+async def _schema_version(database: Database) -> int:
+    return int(await database.read(lambda session: session.value("PRAGMA schema_version")))
 
 
 async def order_of(database: Database, table: TableInfo, key: Sequence[str]) -> Order:
