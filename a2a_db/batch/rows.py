@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import reduce
-from operator import add
 from typing import Any
 
-from sqlalchemy import Select, func, literal, literal_column, null, select
+from sqlalchemy import Select, func, literal_column, null, select
 
-from a2a_db.db.backend import Backend, Expression
+from a2a_db.db.backend import Backend
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.writes import Expect, Writer
 from a2a_db.names import PRIMARY_KEYS, Kind
@@ -53,9 +51,8 @@ class Reader:
             (literal_column(self._version) if self._version else null()).label("row_version"),
             *(backend.json_text(c[name]).label(f"{name}_text") if is_json else c[name] for name in content),
         )
-        sizes = [func.coalesce((backend.json_size if is_json else func.length)(c[name]), 0) for name in content]
-        # About how many bytes a row's content has.
-        self.size: Expression = reduce(add, sizes) if sizes else literal(0)
+        # Each content column, with how many bytes it has.
+        self.sizes = [(c[name], (backend.json_size if is_json else func.length)(c[name])) for name in content]
 
     def rows(self, found: Sequence[Any]) -> list[Row]:
         width, rows = len(self.key), []

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
-from sqlalchemy import func, select, true
+from sqlalchemy import func, literal, select, true
 
 from a2a_db.batch.checkpoint import Checkpoint
 from a2a_db.batch.job import Job
@@ -59,9 +61,14 @@ class Source:
         order = await bulk.order_of(database, table, PRIMARY_KEYS[kind])
         return cls(order, Reader(backend, kind, table, job.content(kind), writer), wanted)
 
+    @cached_property
+    def _size(self) -> Expression:
+        sizes = (func.coalesce(self.order.size(column, exact), 0) for column, exact in self.reader.sizes)
+        return reduce(add, sizes, literal(0))
+
     async def row_bytes(self, database: Database) -> int:
         """The size of a row's content, going by the first few."""
-        first = select(self.reader.size.label("size")).select_from(self.reader.table.sql).limit(8).subquery()
+        first = select(self._size.label("size")).select_from(self.reader.table.sql).limit(8).subquery()
         return int((await database.query(select(func.avg(first.c.size))))[0][0] or 0)
 
     async def plan(self, database: Database) -> Plan:
@@ -119,7 +126,7 @@ class Source:
         return found, len(found) == len(sizes), total
 
     def _sizes(self, column: Expression, condition: Condition, most: int) -> Any:
-        statement = select(column.label("place"), self.reader.size.label("size")).select_from(self.reader.table.sql)
+        statement = select(column.label("place"), self._size.label("size")).select_from(self.reader.table.sql)
         return statement.where(condition, self.wanted).order_by(column).limit(most)
 
     async def _read(self, session: Session, condition: Condition) -> list[Row]:

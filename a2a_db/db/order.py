@@ -77,6 +77,10 @@ class Order:
         bounds = [] if after is None else [self.column > after]
         return and_(true(), *bounds, *([] if up_to is None else [self.column <= up_to]))
 
+    def size(self, column: Expression, exact: Expression) -> Expression:
+        """The cheapest expression for about the bytes of a column, which `exact` gives."""
+        return exact
+
     def reach(self, span: Span, after: Position | None, rows: int) -> Position:
         """How far to look for the next `rows` rows of a span."""
         return span.last

@@ -1,5 +1,6 @@
 """The commands that work through rows, whole and with their gates on, beside one UPDATE of the same table."""
 
+import json
 import random
 import tempfile
 import time
@@ -15,7 +16,7 @@ from tests.support.commands import CHECKOUT, run
 QUIET = 0.1
 GATED, UNGATED = ("--yes", "--quiet-period", QUIET), ("--yes", "--quiet-period", 0)
 # The seconds for which a command with gates only sleeps, which are left out.
-SLEEPS = {"contract": 2 * QUIET + SWITCH_TIME, "rollback": QUIET + SWITCH_TIME, "check": QUIET}
+SLEEPS = {"contract": 2 * QUIET + SWITCH_TIME, "rollback": QUIET + SWITCH_TIME}
 LOOP_ROWS = 500
 REWRITE = {
     "postgresql": "CAST(replace(CAST({0} AS text), '\"kind\"', '\"Kind\"') AS json)",
@@ -85,9 +86,17 @@ def _sdk_loop_rate(database, ids):
     return len(ids) / float(run(sdk.sdk_python(sdk.STOCK), script, database.url, input=" ".join(ids)).check().stdout)
 
 
-def _estimate(database, step):
-    cost = database.cli("check", step, "--quiet-period", 0, "--json").check().json["cost"]
-    return {"estimate": f"{cost['seconds']:.1f} s, {cost['log_bytes'] // 10**6} MB, {cost['disk_bytes'] // 10**6} MB"}
+def _check(database, step):
+    """What it took, and what it foretells of the step."""
+    results = []
+
+    def act():
+        results.append(timed(database, "check", step, "--quiet-period", QUIET, "--json"))
+        return results[0].seconds - QUIET, results[0].megabytes
+
+    spent, cost = _measure(database, act), json.loads(results[0].output)["cost"]
+    estimate = f"{cost['seconds']:.1f} s, {cost['log_bytes'] // 10**6} MB, {cost['disk_bytes'] // 10**6} MB"
+    return spent, {"estimate": estimate}
 
 
 def every_command(server, old, stock, rows):
@@ -103,13 +112,15 @@ def every_command(server, old, stock, rows):
             "what": f"status, on {tables.stored(database) // 10**6:,} MB",
             "seconds": f"{timed(database, 'status').seconds:.1f}",
         }
-        yield _command(database, "check", "contract", *GATED[1:]).row("check contract", rows, update)
-        migrate, estimate = _command(database, "migrate"), _estimate(database, "contract")
+        check, estimate = _check(database, "contract")
+        yield check.row("check contract", rows, update)
+        migrate = _command(database, "migrate")
         yield migrate.row("migrate", rows, update)
         contract = _command(database, "contract", *GATED)
         yield contract.row("contract", rows, update, **estimate)
         yield (migrate + contract).row("migrate and contract", rows, update) | {"process MB": ""}
-        estimate = _estimate(database, "rollback")
+        check, estimate = _check(database, "rollback")
+        yield check.row("check rollback", rows, update)
         yield _command(database, "rollback", *GATED).row("rollback", rows, update, **estimate)
         yield _command(database, "owners", "assign", "--all", "svc").row("owners assign --all", rows, update)
         yield _command(database, "owners").row("owners", rows, update)
@@ -137,10 +148,8 @@ def other_shapes(server, old):
         update = _one_update(server, old, shape, rows)
         with server.database() as database:
             ids = tables.fill(database, old, shape, rows)
-            loop, estimate = (
-                _sdk_loop_rate(database, ids[: max(1, min(rows // 16, 100))]),
-                _estimate(database, "contract"),
-            )
+            loop = _sdk_loop_rate(database, ids[: max(1, min(rows // 16, 100))])
+            _, estimate = _check(database, "contract")
             spent = _command(database, "contract", *GATED)
             against_loop = {"times the SDK's loop": f"{rows / spent.seconds / loop:.1f}"}
             yield spent.row(f"contract, {rows:,} of {shape}", rows, update, **against_loop, **estimate)

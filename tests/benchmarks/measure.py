@@ -1,7 +1,6 @@
 """Timing whole commands, and printing results."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,13 +12,14 @@ class Timed:
     seconds: float
     # The largest of the command's processes.
     megabytes: float
+    output: str
 
 
 def timed(database, *args):
     """Runs one of our commands from start-up to exit."""
-    with tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryFile("w+") as log, tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = database.spawn(*args, stdout=subprocess.DEVNULL, stderr=log)
+        process = database.spawn(*args, stdout=output, stderr=log)
         peak = 0
         # The kernel's own maximum for a child would include this process's size at the fork.
         while process.poll() is None:
@@ -29,7 +29,8 @@ def timed(database, *args):
         if process.returncode:
             log.seek(0)
             raise RuntimeError(f"{args} exited {process.returncode}: {log.read()}")
-    return Timed(seconds, peak / 1024)
+        output.seek(0)
+        return Timed(seconds, peak / 1024, output.read())
 
 
 def _peak_kilobytes(pid):
@@ -66,8 +67,14 @@ def settle(database):
     os.sync()
 
 
+def _announced(row):
+    """A table takes minutes, so each row is shown as it is measured."""
+    print(row, file=sys.stderr)
+    return row
+
+
 def print_table(title, rows):
-    rows = [print(row, file=sys.stderr) or row for row in rows]
+    rows = list(map(_announced, rows))
     if not rows:
         return
     headings = list(dict.fromkeys(heading for row in rows for heading in row))

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Integer, column, func, literal_column, not_, select, text, true
+from sqlalchemy import Integer, case, column, func, literal_column, not_, select, text, true
 
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
@@ -63,6 +63,10 @@ class BlockOrder(Order):
     def between(self, after: Position | None, up_to: Position | None) -> Condition:
         above = self.column > literal_column(f"CAST('{_tid(after or 0)}' AS tid)")
         return above if up_to is None else above & (self.column <= literal_column(f"CAST('{_tid(up_to)}' AS tid)"))
+
+    def size(self, column: Expression, exact: Expression) -> Expression:
+        # This spares reading a large value, such as a file, that is stored as it is.
+        return case((func.pg_column_compression(column).is_(None), func.pg_column_size(column)), else_=exact)
 
     def reach(self, span: Span, after: Position | None, rows: int) -> Position:
         # The server sorts all that a range of ctids holds, whatever the LIMIT.
