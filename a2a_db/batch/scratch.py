@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import msgspec
@@ -29,9 +29,13 @@ def writing(failure: type[Exception] = OSError) -> Iterator[None]:
 
 @contextmanager
 def file() -> Iterator[IO[bytes]]:
-    """Unbuffered, so that each write fails, if it does, inside its `writing`."""
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0) as spooled:
+    spooled = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    try:
         yield spooled
+    finally:
+        # Closing tries a write that has failed once more.
+        with suppress(OSError):
+            spooled.close()
 
 
 def folder() -> tempfile.TemporaryDirectory[str]:
@@ -61,10 +65,9 @@ class KeyList:
 
 
 def append(file: IO[bytes], data: bytes) -> int:
-    """Write all of `data` at the end of the file, and return its length."""
+    """Write `data` at the end of the file, and return its length."""
     with writing():
         file.seek(0, 2)
-        left = memoryview(data)
-        while left:
-            left = left[file.write(left) :]
+        file.write(data)
+        file.flush()
     return len(data)

@@ -64,12 +64,16 @@ class _Worker:
     _batch_seconds: float = 0.0
     _moved_at: float = field(default_factory=time.monotonic)
 
+    @property
+    def _patience(self) -> float:
+        """Where batches are slow, a holder that seems silent is probably at work."""
+        return max(_PATIENCE, min(3 * self._batch_seconds, self.database.target.deadline / 2))
+
     async def run(self) -> None:
         done_rows = -1
         while True:
             start = 0
-            # Where batches are slow, a holder that seems silent is probably at work.
-            while held := await self.ledger.claim(self.database, start, max(_PATIENCE, 3 * self._batch_seconds)):
+            while held := await self.ledger.claim(self.database, start, self._patience):
                 with suppress(RangeLostError):
                     await self._work_through(held)
                 start = held.number + 1
@@ -88,14 +92,8 @@ class _Worker:
         """Go on until the range is done, or has nothing left but rows that others hold."""
         source, recorded_at = self.sources[held.checkpoint.kind], time.monotonic()
         while True:
-            await self.replicas.wait()
-            started, batches = time.monotonic(), held.batches
-            await self.pacer.wait()
-            held = await Batch(
-                self.database, self.layout, self.job, source, self.writer, self.ledger, self.pacer, held
-            ).run()
+            batches, held = held.batches, await self._next_batch(source, held)
             checkpoint, now = held.checkpoint, time.monotonic()
-            self._batch_seconds, self._batches = now - started, self._batches + 1
             held = replace(held, done=checkpoint.at_end and not checkpoint.pending)
             outgrown = source.order.takes_inserts and not checkpoint.at_end and checkpoint.read > held.rows * 1.5 + 100
             stops = held.done or checkpoint.misses > 0 or outgrown
@@ -103,8 +101,6 @@ class _Worker:
                 recorded_at = now
             if stops or now - recorded_at > _RECORD_INTERVAL:
                 held, recorded_at = await self.ledger.record(self.database, held), now
-            if self._batches % _BATCHES_PER_COLLECTION == 0:
-                gc.collect(1)
             if not checkpoint.misses:
                 self._moved_at = now
             await self.report(held)
@@ -112,6 +108,23 @@ class _Worker:
                 raise OutgrownError
             if stops:
                 return
+
+    async def _next_batch(self, source: Source, held: Range) -> Range:
+        paused_at = time.monotonic()
+        await self.replicas.wait()
+        started = time.monotonic()
+        # The wait for replicas has a deadline of its own.
+        self._moved_at += started - paused_at
+        self._batches += 1
+        if self._batches % _BATCHES_PER_COLLECTION == 0:
+            gc.collect(1)
+        try:
+            await self.pacer.wait()
+            return await Batch(
+                self.database, self.layout, self.job, source, self.writer, self.ledger, self.pacer, held
+            ).run()
+        finally:
+            self._batch_seconds = time.monotonic() - started
 
     async def _give_up(self, silent: list[str]) -> None:
         ranges = await self.ledger.ranges(self.database)
