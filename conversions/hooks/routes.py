@@ -27,8 +27,11 @@ with suppress(ImportError):
 
 def serve_the_old_card_path() -> None:
     """Have the card routes that a framework builds from now on answer at 0.3's second path too."""
-    from a2a.server import routes
-
+    try:
+        from a2a.server import routes
+    except ImportError:
+        # Without the SDK's extras for them, there are no routes.
+        return
     if not hasattr(routes.create_agent_card_routes, "__wrapped__"):
         routes.create_agent_card_routes = _with_old_path(routes.create_agent_card_routes)
 

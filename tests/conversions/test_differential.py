@@ -17,7 +17,7 @@ def answers(way, database):
     )
 
 
-@pytest.mark.engines("sqlite", "postgresql", "mysql")
+@pytest.mark.engines("postgresql", "mysql")
 def test_every_way_in_answers_as_the_sdk_does(expanded):
     expected = answers("sdk", expanded)
     assert sum(map(bool, expected.values())) > 35

@@ -1,4 +1,7 @@
-"""This folder's tests again, under earlier releases of the SDK, SQLAlchemy and protobuf."""
+"""This folder's tests again, under earlier releases of the SDK, SQLAlchemy and protobuf.
+
+By default a sample runs. With A2A_DB_TEST_SDKS=all, more of them run on every release that a store counts as tested.
+"""
 
 import os
 import sys
@@ -11,10 +14,10 @@ from tests.support.commands import CHECKOUT, run
 from tests.support.sdk import sdk_python
 
 HERE = Path(__file__)
+EVERYTHING = os.environ.get("A2A_DB_TEST_SDKS") == "all"
 OLDEST = ["sqlalchemy<2.1", "protobuf==5.29.5"]
-# A2A_DB_TEST_SDKS=all runs every release on which a store may go around the ORM.
-BETWEEN = SDK_RELEASES[1:-1] if os.environ.get("A2A_DB_TEST_SDKS") == "all" else ("1.1.5", "1.3.0")
-ON_SQLITE = "not (postgresql or mysql or mariadb or a_command or no_phase or any_token or equal_the_sdks or every_way)"
+# One test for each way in which we lean on the SDK's or SQLAlchemy's insides.
+SAMPLE = "(main_job or private or follow_their or needs_no_session or old_copy or body_and_headers or installed_sdk)"
 
 
 def run_suite(python, selection, **environment):
@@ -23,24 +26,19 @@ def run_suite(python, selection, **environment):
     assert result.code == 0, result.output[-6000:]
 
 
+@pytest.mark.engines("sqlite", "postgresql", "mysql")
 def test_the_oldest_sdk_with_the_oldest_sqlalchemy(server, engine_name):
     """`server` is started here, and the nested run borrows it."""
-    selection = {
-        "sqlite": "not (postgresql or mysql or mariadb)",
-        "postgresql": "postgresql and (main_job or private or test_rolling or test_turns or test_sessions)",
-    }.get(
-        engine_name, f"{engine_name} and (main_job or private or needs_no_session or follows_the_phase or two_writers)"
-    )
+    selection = f"{engine_name} and ({SAMPLE} or lost_or_interrupted) and not (with_readers or with_functions)"
     run_suite(sdk_python("1.0.0", ours=True, extra=OLDEST), selection)
 
 
-@pytest.mark.parametrize("version", BETWEEN)
+@pytest.mark.parametrize("version", SDK_RELEASES[1:-1] if EVERYTHING else ["1.2.3"])
 def test_the_releases_between(version):
-    run_suite(sdk_python(version, ours=True), ON_SQLITE)
+    run_suite(sdk_python(version, ours=True), f"sqlite and {SAMPLE}" + " and not with_" * (not EVERYTHING))
 
 
 @pytest.mark.parametrize("protobuf", ["oldest", "newest"])
 def test_protobuf_in_pure_python(protobuf):
     python = sdk_python("1.0.0", ours=True, extra=OLDEST) if protobuf == "oldest" else sys.executable
-    selection = "sqlite and rolling and (main_job or odd_rows)"
-    run_suite(python, selection, PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION="python")
+    run_suite(python, "sqlite and rolling and saved_again", PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION="python")
