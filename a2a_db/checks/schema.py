@@ -64,6 +64,9 @@ async def phase_and_guard(situation: Situation) -> AsyncIterator[Finding]:
             "The phase is contracted, but 0.3 can still insert.",
             "Run `a2a-db contract`.",
         )
+    if (push := layout.tables.get(Kind.PUSH)) and push.guard_outdated:
+        message = f"The guard on {push.name} refuses inserts from 0.3, but not yet its updates."
+        yield Finding(Level.INFO, "guard-outdated", message, "Run `a2a-db contract` again.")
     if waiting := await state.sharers_on_v03(database, layout.records):
         message = (
             f"{layout.name(Kind.PUSH)} is shared with the agent of {', '.join(waiting)}, so it stays in the 0.3 format."

@@ -40,6 +40,8 @@ class TableInfo:
     columns: dict[str, ColumnInfo] = field(default_factory=dict)
     indexes: list[IndexInfo] = field(default_factory=list)
     guarded: bool = False
+    # Whether the guard lacks the trigger on updates of push configs, which the first release did not set.
+    guard_outdated: bool = False
     estimated_rows: int = 0
     # None unless each partition needs an index of its own.
     partitions: "list[TableInfo] | None" = None

@@ -97,6 +97,8 @@ def guard(layout: Layout, ddl: Ddl, kinds: Sequence[Kind], *, on: bool) -> Itera
     for table in (layout.tables[kind] for kind in kinds):
         if on and not table.guarded:
             yield Step(f"Refuse inserts from 0.3 into {table.name}", ddl.add_guard(table), table)
+        elif on and table.guard_outdated:
+            yield Step(f"Refuse updates from 0.3 in {table.name}", ddl.add_guard(table), table)
         elif table.guarded and not on:
             yield Step(f"Allow inserts from 0.3 into {table.name}", ddl.drop_guard(table), table)
 

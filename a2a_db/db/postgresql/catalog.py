@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, Catalog, text_constant
+from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, UPDATE_GUARD, Catalog, text_constant
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.errors import A2ADBError
@@ -23,7 +23,7 @@ WITH RECURSIVE found AS (
 )
 SELECT c.oid, found.parent, n.nspname, c.relname, c.relkind = 'p', pg_table_is_visible(c.oid),
     pg_has_role(c.relowner, 'USAGE'),
-    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '{GUARD}' AND tgenabled <> 'D'),
+    ARRAY(SELECT CAST(tgname AS text) FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D'),
     CASE WHEN c.relkind = 'p' THEN 0 ELSE greatest(pg_stat_get_live_tuples(c.oid), c.reltuples, 0) END,
     (SELECT json_agg(json_build_array(attname, format_type(atttypid, NULL), pg_get_expr(adbin, adrelid),
             collisdeterministic IS FALSE) ORDER BY attnum)
@@ -121,7 +121,8 @@ class PostgreSQLCatalog(Catalog):
 
 
 def _table_info(row: Sequence[Any]) -> TableInfo:
-    _, _, schema, name, partitioned, _, owned, guarded, estimate, columns, indexes, grants, owner = row
+    _, _, schema, name, partitioned, _, owned, triggers, estimate, columns, indexes, grants, owner = row
+    guarded = GUARD in triggers
     info = TableInfo(
         schema, name, guarded=guarded, owner=owner, estimated_rows=int(estimate), partitions=[] if partitioned else None
     )
@@ -135,6 +136,7 @@ def _table_info(row: Sequence[Any]) -> TableInfo:
         info.grants.setdefault(role, set()).add(privilege)
     if owned:
         info.traits.add("owned")
+    info.guard_outdated = guarded and "config_data" in info.columns and UPDATE_GUARD not in triggers
     return info
 
 

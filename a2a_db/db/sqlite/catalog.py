@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, Catalog, sort_out, text_constant
+from a2a_db.db.catalog import GUARD, TELLTALE_COLUMNS, UPDATE_GUARD, Catalog, sort_out, text_constant
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import ColumnInfo, IndexInfo, TableInfo
 from a2a_db.errors import UsageError
@@ -42,10 +42,12 @@ class SQLiteCatalog(Catalog):
         ):
             indexes.setdefault(index, []).append(column)
         table.indexes = [IndexInfo(name, tuple(key)) for name, key in indexes.items()]
-        for name, sql in await session.rows(
-            "SELECT name, sql FROM sqlite_master WHERE tbl_name = :name", name=table.name
-        ):
-            table.guarded |= name == f"{GUARD}_{table.name}"
+        objects = await session.rows("SELECT name, sql FROM sqlite_master WHERE tbl_name = :name", name=table.name)
+        names = {name for name, _ in objects}
+        table.guarded = f"{GUARD}_{table.name}" in names
+        lacks_update_guard = "config_data" in table.columns and f"{UPDATE_GUARD}_{table.name}" not in names
+        table.guard_outdated = table.guarded and lacks_update_guard
+        for name, sql in objects:
             match = name == f"{OWNER_TRIGGER}_{table.name}" and re.search(r"SET owner = ('.*') WHERE", sql)
             if match and "owner" in table.columns:
                 table.columns["owner"].default = text_constant(match[1])

@@ -51,8 +51,8 @@ class SQLiteDdl(Ddl):
             return (on_insert,)
         marks = " OR ".join(f"instr(CAST(NEW.config_data AS TEXT), '{mark}')" for mark in V03_CONFIG_MARKS)
         return (
+            *self.drop_guard(table),
             on_insert,
-            self._drop_trigger(table, UPDATE_GUARD),
             f"CREATE TRIGGER {self.quote(f'{UPDATE_GUARD}_{table.name}')} BEFORE UPDATE ON {self.name(table)}"
             f" WHEN NEW.protocol_version = '{V10}' AND NEW.config_data <> OLD.config_data AND ({marks})"
             f" BEGIN {refuse}; END",
