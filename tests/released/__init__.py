@@ -1,0 +1,1 @@
+"""What the first release stored still opens, and a program that followed its docs still works."""
