@@ -50,7 +50,7 @@ async def cleanup(
             # Those of an agent that was downgraded are not this run's to drop.
             others_originals = bool(await originals.count(database, layout.records, everyone=True))
             changes = await apply_live(database, partial(_plan, keep_originals=others_originals))
-        after = await inspection.load(database)
+        after = await database.read(lambda session: inspection.look(session, target.tables))
         return SchemaResult(database.address, after.stamps, changes, _notices(after), _DONE)
 
 

@@ -36,7 +36,7 @@ async def downgrade(
         goal, kept = await _pass_gates(database, revision, force, options or BatchOptions())
         await recording.begin(database, await inspection.load(database))
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
-        after = await inspection.load(database)
+        after = await database.read(lambda session: inspection.look(session, target.tables))
         notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
         if change.has_expanded_neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")

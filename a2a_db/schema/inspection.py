@@ -46,7 +46,7 @@ async def _look(session: Session, names: Tables) -> Layout:
     wanted = [*(names.name(kind) for kind in PRIMARY_KEYS), *AT_HEAD.tables, *NAMES, VERSION_TABLE]
     schema, named, others = await catalog_for(session.backend).tables(session, names.schema, wanted)
     found = {kind: named[names.name(kind)] for kind in Kind if names.name(kind) in named}
-    tables = {kind: table for kind, table in found.items() if SIGNATURES[kind] <= table.columns.keys()}
+    tables = {kind: table for kind, table in found.items() if _is_of_kind(table, kind)}
     scope, push_table = (tables[kind].name if kind in tables else names.name(kind) for kind in PRIMARY_KEYS)
     records = Records(own_tables(session.backend, schema), scope, push_table)
     records.present.update({name: named[name] for name in NAMES if name in named and named[name].schema == schema})
@@ -59,11 +59,21 @@ async def _look(session: Session, names: Tables) -> Layout:
     layout.foreign = {kind: table for kind, table in found.items() if kind not in tables}
     # Seen from another schema, our table of originals has all the columns of a tasks table.
     others = [table for table in others if table.name not in NAMES]
-    layout.others = {kind: [t for t in others if SIGNATURES[kind] <= t.columns.keys()] for kind in PRIMARY_KEYS}
+    layout.others = {kind: [t for t in others if _is_of_kind(t, kind)] for kind in PRIMARY_KEYS}
     if versions := named.get(VERSION_TABLE):
         records.present[VERSION_TABLE] = versions
         layout.stamps = sorted(stamp for (stamp,) in await session.rows(select(versions.sql.c.version_num)))
     return layout
+
+
+def _is_of_kind(table: TableInfo, kind: Kind) -> bool:
+    return SIGNATURES[kind] <= table.columns.keys() and not _is_of_javascript(table, kind)
+
+
+def _is_of_javascript(table: TableInfo, kind: Kind) -> bool:
+    """The JavaScript SDK's tables have our names and most of our columns, but an id alone does not identify a row."""
+    key = ("tenant", "owner", *PRIMARY_KEYS.get(kind, ()))
+    return kind in PRIMARY_KEYS and bool(table.index_on(key)) and not table.index_on(PRIMARY_KEYS[kind])
 
 
 def check_tables(layout: Layout, ddl: Ddl, *, create: bool = False) -> None:
@@ -72,6 +82,11 @@ def check_tables(layout: Layout, ddl: Ddl, *, create: bool = False) -> None:
         name, table = layout.name(kind), layout.tables.get(kind)
         candidates = ", ".join(layout.shown(other) for other in layout.others[kind])
         found = f" A2A tables of that kind: {candidates}." if candidates else ""
+        if kind in layout.foreign and _is_of_javascript(layout.foreign[kind], kind):
+            raise A2ADBError(
+                f"The table {name} is the JavaScript SDK's, which has its own tool named a2a-db. This one is for the "
+                f"Python SDK, and leaves it alone.{found} Name a Python agent's table with {option}."
+            )
         if kind in layout.foreign:
             raise A2ADBError(
                 f"The table {name} is not A2A's, and is left alone.{found} Name the agent's with {option}."
