@@ -6,9 +6,11 @@ from a2a_db.checks import neighbours, webhooks
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.rows import ASSIGN_OWNERS, Totals
 from a2a_db.checks.situation import Situation
+from a2a_db.db.database import Database
 from a2a_db.names import Phase
 from a2a_db.records import instances, originals
 from a2a_db.records.tables import INSTANCES, ORIGINALS
+from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
 
 
@@ -41,11 +43,17 @@ async def _needs(situation: Situation, totals: Totals) -> AsyncIterator[tuple[st
         yield (
             "saved-originals",
             f"{saved:,} originals are saved in {ORIGINALS}.",
-            "Keep a copy with `a2a-db originals export FILE`, then run `a2a-db originals purge --all`.",
+            f"Keep a copy with `a2a-db originals export FILE`, then run {await purge_line(database, layout)}.",
         )
     if behind := await neighbours.behind(database, layout):
         message = f"Other agents have not been contracted: {neighbours.listed(layout, behind)}."
         yield "agents-behind", message, "Finish their move first. `a2a-db status --all` shows how far each has come."
+
+
+async def purge_line(database: Database, layout: Layout) -> str:
+    if await originals.count_quarantined(database, layout.records):
+        return "`a2a-db originals purge --all --force`, which also deletes the quarantined rows"
+    return "`a2a-db originals purge --all`"
 
 
 async def _our_processes(situation: Situation) -> set[str]:

@@ -11,12 +11,14 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from a2a_db.command_lines import aimed_at
 from a2a_db.names import DEADLINE, PUSH_TABLE, QUIET_PERIOD, TASKS_TABLE
 from a2a_db.options import AgentAccess
 
 F = TypeVar("F", bound=Callable[..., Any])
 VARIABLE_PREFIX = "A2A_DB_"
 _FROM_ENVIRONMENT = f"{__name__}.environment"
+_READING = f"{__name__}.reading"
 KEY_VARIABLE = "A2A_DB_ENCRYPTION_KEY"
 HEADERS_VARIABLE = "A2A_DB_AGENT_HEADERS"
 
@@ -49,12 +51,23 @@ def given() -> dict[str, Any]:
     return {**context.meta.get(_FROM_ENVIRONMENT, {}), **{name: value for name, (_, value) in values.items()}}
 
 
-def typed_target(*, with_url: bool = False) -> list[str]:
-    """The options by which the command line chose the tables, for a suggested command to repeat."""
-    values: dict[str, tuple[str, Any]] = click.get_current_context().meta.get(__name__, {})
+def repeated_in(text: str, *, with_url: bool = False) -> str:
+    """Have each command that the text suggests work on the same tables, and read their rows in the same way."""
+    context = click.get_current_context()
+    commands: dict[str, click.Command] = getattr(context.find_root().command, "commands", {})
+    for flag, words in context.meta.get(_READING, {}).items():
+        takers = [name for name, command in commands.items() if any(flag in p.opts for p in command.params)]
+        text = aimed_at(text, words, only=takers)
+    values: dict[str, tuple[str, Any]] = context.meta.get(__name__, {})
     chosen = [word for name in ("schema", "tasks_table", "push_table") for word in values.get(name, ())]
     # A URL may hold a password.
-    return [*chosen, "--database-url", "URL"] if with_url and "database_url" in values else chosen
+    return aimed_at(text, [*chosen, "--database-url", "URL"] if with_url and "database_url" in values else chosen)
+
+
+def _remember_reading(context: click.Context, parameter: click.Parameter, *values: object) -> None:
+    if context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE:
+        flag = parameter.opts[0]
+        context.meta.setdefault(_READING, {})[flag] = [word for value in values for word in (flag, str(value))]
 
 
 def agent_access() -> AgentAccess:
@@ -98,6 +111,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def _zone(context: click.Context, parameter: click.Parameter, name: str) -> tzinfo:
+    _remember_reading(context, parameter, name)
     if name.upper() in ("UTC", "Z"):
         return timezone.utc
     from datetime import datetime
@@ -112,6 +126,7 @@ def _zone(context: click.Context, parameter: click.Parameter, name: str) -> tzin
 
 
 def _keys(context: click.Context, parameter: click.Parameter, files: tuple[Path, ...]) -> list[bytes]:
+    _remember_reading(context, parameter, *files)
     texts = [file.read_bytes().removeprefix(b"\xef\xbb\xbf") for file in files] or [
         os.fsencode(os.environ.get(KEY_VARIABLE, ""))
     ]

@@ -11,9 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from a2a_db.cli import flags
-from a2a_db.command_lines import aimed_at
-
 if TYPE_CHECKING:
     from a2a_db.batch.tally import Rows, Tally
     from a2a_db.checks.findings import Finding
@@ -67,7 +64,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str | int]], *, right
 def findings(found: Iterable[Finding]) -> None:
     for finding in found:
         line(
-            f"{finding.message} {aimed_at(finding.remedy, flags.typed_target())}",
+            f"{finding.message} {finding.remedy}",
             label=finding.level.value,
             colour=_COLOURS[finding.level.value],
             indent=9,

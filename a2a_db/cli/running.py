@@ -10,13 +10,13 @@ import traceback
 import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 from a2a_db.cli import flags, output, progress
-from a2a_db.command_lines import aimed_at
 from a2a_db.errors import A2ADBError, UsageError
 from a2a_db.names import DEADLINE, Tables
 
@@ -47,8 +47,7 @@ def report(work: Callable[[], T], show: Callable[[T], None]) -> T:
         _fail(problem.with_traceback(error.__traceback__), given)
     finally:
         progress.close()
-    if hasattr(result, "next_step"):
-        result.next_step = aimed_at(result.next_step, flags.typed_target(with_url=True))
+    _aim(result)
     if given.get("as_json"):
         output.json(result)
     else:
@@ -56,6 +55,16 @@ def report(work: Callable[[], T], show: Callable[[T], None]) -> T:
     if code := getattr(result, "exit_code", 0):
         sys.exit(code)
     return result
+
+
+def _aim(outcome: Any) -> None:
+    """A suggested command without the options that were typed would work on another agent, or fail."""
+    if hasattr(outcome, "next_step"):
+        outcome.next_step = flags.repeated_in(outcome.next_step, with_url=True)
+    if hasattr(outcome, "findings"):
+        outcome.findings = [replace(found, remedy=flags.repeated_in(found.remedy)) for found in outcome.findings]
+    if hasattr(outcome, "notices"):
+        outcome.notices = [flags.repeated_in(notice) for notice in outcome.notices]
 
 
 def _target(given: dict[str, Any]) -> Target:
@@ -136,8 +145,10 @@ def _fail(error: A2ADBError, given: dict[str, Any]) -> NoReturn:
             err=True,
             nl=False,
         )
+    _aim(error)
+    message = flags.repeated_in(str(error))
     if given.get("as_json"):
-        output.json({"error": str(error), "exit_code": error.exit_code, "findings": getattr(error, "findings", [])})
+        output.json({"error": message, "exit_code": error.exit_code, "findings": getattr(error, "findings", [])})
     label = click.style("Not safe yet:" if error.exit_code == 3 else "Error:", fg="red", bold=True)
-    click.echo(f"{label} {output.printable(aimed_at(str(error), flags.typed_target()), keep=chr(10))}", err=True)
+    click.echo(f"{label} {output.printable(message, keep=chr(10))}", err=True)
     sys.exit(error.exit_code)

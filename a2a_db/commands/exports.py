@@ -14,9 +14,10 @@ from typing import TextIO
 from sqlalchemy import select, true
 
 from a2a_db.batch import scans
+from a2a_db.checks.leaving import purge_line
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
-from a2a_db.errors import A2ADBError
+from a2a_db.errors import A2ADBError, UsageError
 from a2a_db.names import CONTENT, Kind
 from a2a_db.originals import restore
 from a2a_db.owners import csv_file, ownership
@@ -44,9 +45,9 @@ class Export:
 
 async def export_originals(target: Target, path: Path | str) -> Export:
     """Write every saved original to a new file, as one line of JSON each. Encrypted push configs stay so."""
-    result = Export(str(path), next_step="When the file is safe, `a2a-db originals purge --all` deletes them here.")
     async with connect(target) as database:
         layout = await inspection.load(database)
+        result = Export(str(path), next_step=f"When the file is safe, run {await purge_line(database, layout)}.")
         with _new_file(Path(path)) as file:
             async for original in restore.each(database, layout, true()):
                 file.write(json.dumps(_as_json(original)) + "\n")
@@ -97,6 +98,8 @@ async def export_owners(target: Target, path: Path | str) -> Export:
 @contextmanager
 def _new_file(path: Path) -> Iterator[TextIO]:
     """It is for this user's eyes only, and gets its name only once it is whole."""
+    if str(path) == "-":
+        raise UsageError("An export goes to a file, never to standard output. Name a new file.")
     if os.path.lexists(path):
         raise A2ADBError(f"{path} exists. Name a new file.")
     try:

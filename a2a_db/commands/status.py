@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import case, func, select
 
 from a2a_db.checks import fleet, inquiry
-from a2a_db.checks.findings import Finding, Level, blinded, worst_first
+from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
 from a2a_db.checks.rows import of_rows
 from a2a_db.checks.situation import Situation
 from a2a_db.db.connecting import connect
@@ -15,7 +15,7 @@ from a2a_db.db.database import Database
 from a2a_db.db.target import Target
 from a2a_db.names import Kind, Phase
 from a2a_db.phases import census
-from a2a_db.phases.advice import PLAIN_V10, advise
+from a2a_db.phases.advice import advise
 from a2a_db.phases.census import RowCounts
 from a2a_db.records import originals, state
 from a2a_db.records.instances import Instance
@@ -23,6 +23,8 @@ from a2a_db.records.tables import RANGES
 from a2a_db.schema import inspection
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
+
+_BLOCKED = "Clear the blockers, then run `a2a-db status` again."
 
 
 @dataclass
@@ -87,12 +89,10 @@ async def describe(database: Database, layout: Layout) -> Status:
         tables={layout.name(kind): count for kind, count in counts.items()},
         instances=instances,
         originals=await originals.count(database, layout.records),
-        quarantined=await originals.count(
-            database, layout.records, layout.records.tables.originals.c.replaced_by.is_(None)
-        ),
+        quarantined=await originals.count_quarantined(database, layout.records),
         unfinished=await _unfinished(database, layout),
         findings=worst_first(findings),
-        next_step=PLAIN_V10 if totals.plain_v10(layout) else await advise(database, layout),
+        next_step=_BLOCKED if blockers(findings) else await advise(database, layout),
     )
 
 

@@ -4,6 +4,7 @@ from a2a_db.checks.fleet import seen_instances
 from a2a_db.db.database import Database
 from a2a_db.db.trouble import Trouble
 from a2a_db.names import Command, Phase
+from a2a_db.phases import census
 from a2a_db.records import history
 from a2a_db.schema.layout import Layout
 from a2a_db.schema.phase import current_phase
@@ -32,6 +33,8 @@ def next_command(phase: Phase | None) -> Command:
 async def advise(database: Database, layout: Layout) -> str:
     phase = await current_phase(database, layout)
     try:
+        if phase and not layout.is_enrolled and census.totals(await census.take(database, layout)).plain_v10(layout):
+            return PLAIN_V10
         if phase in (Phase.EXPANDED, Phase.COMPAT) and await _has_rolled_back(database, layout):
             return BACK_TO_V03
         if phase is Phase.COMPAT and await seen_instances(database, layout, layout.row_kinds):
@@ -44,8 +47,9 @@ async def advise(database: Database, layout: Layout) -> str:
 
 
 async def _has_rolled_back(database: Database, layout: Layout) -> bool:
-    """Whether the operator's last step was backwards. Running `migrate` or `contract` turns forward again."""
-    for run in await history.newest(database, layout.records, 50):
-        if run.command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK):
-            return run.command == Command.ROLLBACK and run.outcome in (history.Ending.DONE, history.Ending.ROWS_LEFT)
-    return False
+    """Whether the last step that the operator took to its end was `rollback`."""
+    c = layout.records.tables.history.c
+    steps = (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK, Command.DOWNGRADE)
+    ended = c.outcome.in_([history.Ending.DONE.value, history.Ending.ROWS_LEFT.value])
+    last = await history.newest(database, layout.records, 1, c.command.in_([step.value for step in steps]), ended)
+    return [run.command for run in last] == [Command.ROLLBACK]

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import Table, delete, func, insert, null, select, update
+from sqlalchemy import ColumnElement, Table, delete, func, insert, null, select, update
 
 from a2a_db import process
 from a2a_db.db.database import Database
@@ -63,11 +63,11 @@ def encode(value: object) -> bytes:
     return json.dumps(value, default=str).encode()
 
 
-async def newest(database: Database, records: Records, limit: int) -> list[Entry]:
+async def newest(database: Database, records: Records, limit: int, *only: ColumnElement[bool]) -> list[Entry]:
     if HISTORY not in records.present:
         return []
     table = records.tables.history
-    statement = select(table, database.backend.now().label("now")).where(table.c.tasks_table == records.scope)
+    statement = select(table, database.backend.now().label("now")).where(table.c.tasks_table == records.scope, *only)
     return [_entry(row) for row in await database.query(statement.order_by(table.c.started_at.desc()).limit(limit))]
 
 

@@ -115,3 +115,7 @@ async def count(
         select(func.count()).select_from(records.tables.originals) if everyone else of_agent(records, func.count())
     )
     return int((await database.query(statement.where(true() if condition is None else condition)))[0][0])
+
+
+async def count_quarantined(database: Database, records: Records) -> int:
+    return await count(database, records, records.tables.originals.c.replaced_by.is_(None))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from a2a_db import api
-from tests.journey.steps import PUSH, check, contract, findings, labels
+from tests.journey.steps import PUSH, check, contract, everything, findings, labels
 from tests.support import samples
 from tests.support.commands import run
 
@@ -101,3 +101,51 @@ def test_options_and_the_url_from_the_environment(database, billing, tmp_path):
     assert "Unset one" in a2a_db("status", DATABASE_URL=database.url).stderr
     mistaken = a2a_db("status", DATABASE_URL_FILE="postgresql://me:hunter2@127.0.0.1/x")
     assert (mistaken.code, "hunter2" in mistaken.output) == (2, False)
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+@pytest.mark.parametrize("last_step", ["downgrade", "cleanup"])
+async def test_the_step_that_forgets_the_pairing_does_not_need_it_typed(database, target, billing, last_step):
+    await api.expand(target, legacy_owner="svc")
+    await api.expand(named(database), legacy_owner="svc")
+    if last_step == "cleanup":
+        database.sql("DELETE FROM billing_push")
+        await contract(target)
+        await contract(billing)
+
+    result = await (api.cleanup(billing, yes=True) if last_step == "cleanup" else api.downgrade(billing, force=True))
+
+    assert result.changes
+    assert database.sql("SELECT tasks_table FROM a2a_db_state") == [("tasks",)]
+
+
+@pytest.mark.engines("sqlite")
+async def test_a_remedy_in_json_is_for_the_agent_that_was_asked_about(database, billing):
+    await api.expand(named(database))
+    database.sql("UPDATE billing_tasks SET protocol_version = '1.0'")
+
+    status = database.cli("status", "--json", "--tasks-table", "billing_tasks").json
+    refusal = database.cli("cleanup", "--json", "--tasks-table", "billing_tasks").json
+
+    assert "`a2a-db rollback --tasks-table billing_tasks`" in status["findings"][0]["remedy"]
+    assert status["next_step"].startswith("Clear the blockers")
+    for text in (refusal["error"], str(refusal["findings"])):
+        assert "`a2a-db owners assign --from-csv FILE --tasks-table billing_tasks`" in text
+
+
+async def test_the_tables_of_the_javascript_sdk_are_refused_by_name(database, target, old):
+    def create(table, key, others):
+        columns = ", ".join(f"{name} VARCHAR(36) NOT NULL" for name in ("tenant", "owner", *key))
+        rest = ", ".join(f"{name} TEXT" for name in (*others, "protocol_version"))
+        database.sql(f"CREATE TABLE {table} ({columns}, {rest}, PRIMARY KEY (tenant, owner, {', '.join(key)}))")
+
+    create("tasks", ["id"], ["context_id", "status_state", "status", "artifacts", "history", "metadata"])
+    create(PUSH, ["task_id", "config_id"], ["config_data"])
+    old.store(database.url, tasks_table="python_tasks", push_table="python_push").initialize()
+    before = everything(database)
+
+    for aim, table in ((target, "tasks"), (api.Target(database.url, api.Tables("python_tasks")), PUSH)):
+        for command in (api.expand, api.status, contract):
+            with pytest.raises(api.A2ADBError, match=f"The table {table} is the JavaScript SDK's"):
+                await command(aim)
+    assert everything(database) == before

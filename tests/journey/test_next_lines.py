@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from a2a_db import api
-from tests.journey.steps import expanded, labels, migrate
+from tests.journey import odd_rows
+from tests.journey.steps import check, contract, expanded, findings, labels, migrate, rollback
 from tests.support import samples
 from tests.support.commands import run
 
@@ -62,3 +63,37 @@ async def test_a_fleet_that_runs_1_x_is_not_told_to_deploy_it(database, target, 
 
     database.sql("INSERT INTO a2a_db_instances VALUES ('i', 'tasks', 'web:7', '1.4.1', '0.3', 1, datetime('now'))")
     assert (await api.status(target)).next_step.startswith("1.x is running.")
+
+
+async def test_only_a_step_that_ended_changes_the_direction(database, target, old):
+    await expanded(database, old, 1)
+    old.store(database.url, tasks_table="other", push_table="other_push").initialize()
+    await api.expand(api.Target(database.url, api.Tables("other", "other_push")))
+    await rollback(target)
+    with pytest.raises(api.GateRefusedError):
+        await contract(target, api.GateOptions(quiet_period=0))
+    assert (await api.status(target)).next_step.startswith("To go back further")
+
+    await api.downgrade(target)
+    assert (await api.expand(target)).next_step == "Run `a2a-db migrate`."
+
+
+async def test_the_key_and_the_zone_go_to_the_commands_that_take_them(database, old, key, tmp_path):
+    await expanded(database, old, 1)
+    (tmp_path / "key").write_bytes(key)
+    reading = ("--encryption-key-file", tmp_path / "key", "--assume-timezone", "Europe/Berlin")
+
+    assert " ".join(map(str, reading)) in database.cli("migrate", "--json", *reading).json["next_step"]
+    advice = database.cli("contract", "--json", "--yes", "--quiet-period", 0, *reading).json["next_step"]
+    assert "`a2a-db owners assign --from-csv FILE --database-url URL`" in advice
+
+
+async def test_the_line_after_an_export_also_purges_quarantined_rows(database, target, old, tmp_path):
+    await expanded(database, old, 1)
+    odd_rows.add_not_a_task(database, old.store(database.url))
+    await contract(target, quarantine=True)
+
+    [line] = re.findall(r"`a2a-db (.*?)`", (await api.export_originals(target, tmp_path / "saved")).next_step)
+
+    assert line in findings(await check(target, "cleanup"))["saved-originals"].remedy
+    assert database.cli(*line.split(), "--json").check().json["count"] == 1
