@@ -2,16 +2,15 @@
 
 import time
 
-from a2a_db.checks import inquiry
 from a2a_db.checks.rows import ASSIGN_OWNERS
 from a2a_db.checks.situation import Situation
-from a2a_db.commands import recording
+from a2a_db.commands import converting, recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.names import Command
 from a2a_db.options import BatchOptions, GateOptions
-from a2a_db.phases import forward, live
+from a2a_db.phases import forward
 from a2a_db.phases.advice import advise
 from a2a_db.schema import inspection
 from a2a_db.schema.phase import current_phase
@@ -26,13 +25,8 @@ async def contract(
     async with connect(target) as database:
         layout = await inspection.load(database, expanded=True)
         situation = Situation(database, layout, Command.CONTRACT, options, quarantine)
-        await inquiry.require(situation)
-        await recording.begin(database, layout)
-        async with live.enter(situation, gate or GateOptions()) as world:
-            await (world.rehearse() if options.dry_run else forward.contract(world))
-        # Where the SDK's tool did the expanding, our tables have only now been made.
+        world = await converting.run(forward.contract, situation, gate or GateOptions())
         layout = world.layout
-        await recording.begin(database, layout)
         phase, run = await current_phase(database, layout), world.rows
         tables = by_table(layout, run)
         advice = ASSIGN_OWNERS if run.total("unowned") else await advise(database, layout)
