@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from a2a_db.db.catalog import GUARD
 from a2a_db.db.postgresql.session import PostgreSQLSession
 from a2a_db.db.server import Need, Server
 from a2a_db.db.session import Session
@@ -27,7 +26,7 @@ SELECT DISTINCT coalesce(pg_describe_object(CAST('pg_class' AS regclass), r.ev_c
     pg_describe_object(classid, objid, objsubid))
 FROM on_it LEFT JOIN pg_rewrite r ON classid = CAST('pg_rewrite' AS regclass) AND r.oid = objid AND rulename = '_RETURN'
 LEFT JOIN pg_trigger t ON classid = CAST('pg_trigger' AS regclass) AND t.oid = objid
-WHERE deptype = 'n' AND NOT starts_with(coalesce(tgname, ''), '{GUARD}')
+WHERE deptype = 'n' AND NOT starts_with(coalesce(tgname, ''), 'a2a_db_')
     AND (classid, objid) NOT IN (SELECT classid, objid FROM on_it WHERE deptype IN ('a', 'i'))
 ORDER BY 1
 """
