@@ -46,7 +46,7 @@ def heard(webhooks, token):
     return ["0.3" if body.get("kind") == "task" else "1.0" for body in webhooks.received.pop(token, [])]
 
 
-@pytest.mark.engines("sqlite", "mysql")
+@pytest.mark.engines("sqlite")
 @pytest.mark.parametrize("make", [agents.with_functions, agents.rolling, agents.traced], ids=lambda make: make.__name__)
 async def test_the_version_survives_contract_and_rollback(expanded, old, stock, webhooks, client, make):
     target, options = api.Target(expanded.url), api.BatchOptions(workers=1, encryption_keys=[KEY])

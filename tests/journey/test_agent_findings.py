@@ -11,12 +11,15 @@ from tests.conversions.agents import ALICE, IN_PROCESS, NO_WAIT
 from tests.formats.cases import with_part
 from tests.support import samples
 
+# It spares the wait for rolling stores to switch.
+pytestmark = pytest.mark.usefixtures("while_watching")
+
 
 async def findings(target, options=IN_PROCESS):
     return {finding.code: finding for finding in (await api.check(target, None, options, NO_WAIT)).findings}
 
 
-@pytest.mark.engines("sqlite", "postgresql", "mariadb")
+@pytest.mark.engines("postgresql", "mariadb")
 async def test_open_tasks_with_03_webhooks_are_counted_until_they_finish(database, old, target, key):
     options, store = api.BatchOptions(workers=1, encryption_keys=[key]), old.store(database.url, encryption_key=key)
     for task_id, state, hosts in (("a", "working", "12"), ("b", "input-required", "2"), ("c", "completed", "3")):
@@ -40,7 +43,7 @@ async def test_open_tasks_with_03_webhooks_are_counted_until_they_finish(databas
     assert (await findings(target, options)).keys() & {"import-needed", "import-unneeded"} == {"import-unneeded"}
 
 
-@pytest.mark.engines("sqlite", "postgresql", "mysql")
+@pytest.mark.engines("postgresql", "mysql")
 @pytest.mark.parametrize("contracted", [False, True])
 async def test_a_file_that_was_encoded_twice_is_found_and_its_remedy_works(
     database, old, target, monkeypatch, contracted

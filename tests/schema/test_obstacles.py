@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import event
 
 from a2a_db import api
 from a2a_db.checks import schema_changes
@@ -149,10 +150,13 @@ async def test_a_read_only_spell_is_waited_out(database, ids, begins_at):
             seen.append(statement if seen else spell.__enter__())
 
     engine = on_statement(database.through(server.url(database, user=server.operator)).engine(), begin_spell)
+    refused = []
+    event.listen(engine.sync_engine, "handle_error", lambda context: refused.append(context.statement))
     running = asyncio.ensure_future(api.expand(api.Target(engine)))
     try:
-        again = re.compile("read_only" if begins_at == "SELECT" else begins_at)
-        await until(lambda: sum(bool(again.search(statement)) for statement in seen[1:]) > 1, running)
+        # Before its first write it asks whether the server is read-only. After that it is told so.
+        asked = (lambda: [s for s in seen[1:] if "read_only" in s]) if begins_at == "SELECT" else lambda: refused
+        await until(lambda: len(asked()) > 1, running)
     finally:
         spell.__exit__(None, None, None)
     await running

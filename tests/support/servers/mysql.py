@@ -100,6 +100,8 @@ class MySQL(NetworkServer):
             raise RuntimeError("create a database before its replica")
         dump = self.folder / "dump.sql"
         options = ["--single-transaction", "--hex-blob", f"--result-file={dump}", "--databases", *names]
+        # mariadb-dump crashes if the server cannot scan its current log, as after a test with large rows.
+        primary.sql("FLUSH BINARY LOGS")
         primary._run_client(*self._dump, *options)
         self.sql(self._follow.format(primary))
         with dump.open("rb") as script:
