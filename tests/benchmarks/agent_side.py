@@ -14,7 +14,7 @@ from statistics import median
 from tests.benchmarks.agent_shapes import SHAPES
 from tests.support.commands import CHECKOUT, child_environment
 
-ROUNDS = 25
+ROUNDS = 15
 ROUND_SECONDS = 0.015
 SMALL, LARGE = "4 messages", "100 messages"
 CONVERSIONS = {
