@@ -86,7 +86,9 @@ class Batch(Generic[ChangeT]):
                 self.pacer.finished(chosen, 0.0)
                 return after
             changing, own = {key for key, _ in changes}, self.job.writes(context, changes)
-            unchanged = self.source.reader.unchanged([row for row in chosen.rows if row.key in changing])
+            unchanged = self.source.reader.unchanged(
+                [row for row in chosen.rows if row.key in changing], chosen.stretch
+            )
             still_held, progress = self.ledger.as_write(after)
             state = self.layout.records.present[STATE]
             same_phase = Expect(state, ("tasks_table", "phase"), [(self.layout.scope, self._phase)], lock=False)

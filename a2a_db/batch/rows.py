@@ -61,5 +61,6 @@ class Reader:
             rows.append(Row(values[:width], owner, label, last_updated, raw, version))
         return rows
 
-    def unchanged(self, rows: Sequence[Row]) -> Expect:
-        return Expect(self.table, self._key_names, [(*row.key, row.version) for row in rows], self._version)
+    def unchanged(self, rows: Sequence[Row], stretch: str | None = None) -> Expect:
+        versions = [(*row.key, row.version) for row in rows]
+        return Expect(self.table, self._key_names, versions, self._version, stretch=stretch)

@@ -9,7 +9,6 @@ from a2a_db.db import bulk
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
 from a2a_db.db.order import Condition, Order
-from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 
 
@@ -19,13 +18,8 @@ def key_of(table: TableInfo) -> Expression:
 
 async def aggregate(database: Database, table: TableInfo, statement: Any) -> list[Any]:
     """The rows that an aggregating statement gives for each part of the table."""
-    rows: list[Any] = []
-
-    async def visit(session: Session, part: Condition) -> None:
-        rows.extend(await session.rows(statement.select_from(table.sql).where(part)))
-
-    await (await bulk.order_of(database, table, [key_of(table).name])).scan(database, visit, rows.clear)
-    return rows
+    order = await bulk.order_of(database, table, [key_of(table).name])
+    return await order.aggregate(database, statement.select_from(table.sql))
 
 
 async def count(database: Database, table: TableInfo, condition: Condition) -> int:

@@ -39,6 +39,8 @@ class Chosen:
     checkpoint: Checkpoint
     # About how many bytes of content they have.
     size: int
+    # Where they are, if they were read in the order of the table.
+    stretch: str | None = None
 
 
 def is_returning(checkpoint: Checkpoint) -> bool:
@@ -84,9 +86,8 @@ class Source:
         last, size = await self._last_fitting(session, order.between(after, end) & unmoved, room)
         # Rows can share a position, so the batch is all that lies up to its last one.
         up_to = end if last is None else order.position(last)
-        return Chosen(
-            await self._read(session, order.between(after, up_to) & unmoved), replace(checkpoint, position=up_to), size
-        )
+        rows = await self._read(session, order.between(after, up_to) & unmoved)
+        return Chosen(rows, replace(checkpoint, position=up_to), size, order.stretch(after, up_to))
 
     async def _last_fitting(self, session: Session, condition: Condition, room: Room) -> tuple[Any, int]:
         """The position of the last row that fits a batch, or None if all do, and the batch's bytes."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,7 @@ from a2a_db.batch.source import MAX_PENDING, Source
 from a2a_db.batch.tally import Count, Tally, Work
 from a2a_db.batch.walks import Walks
 from a2a_db.batch.worker import OutgrownError
+from a2a_db.db import bulk
 from a2a_db.db.database import Database
 from a2a_db.names import Kind
 from a2a_db.options import BatchOptions
@@ -67,9 +68,13 @@ class Walk:
             if not (ranges := await self._plan(sources, planned_at)):
                 return Seen(is_complete=True)
             ledger = await self._ledger_of(ranges, shared=True)
-        # What is left of a walk that is outgrown is caught up with below.
-        with suppress(OutgrownError):
-            await crew.share_out(database, self._layout, job, ledger, self._options)
+        async with AsyncExitStack() as stack:
+            for table in (source.reader.table for source in sources.values()):
+                if not self._options.dry_run and await bulk.vacuums(database, table):
+                    await stack.enter_async_context(bulk.vacuuming(database, table))
+            # What is left of a walk that is outgrown is caught up with below.
+            with suppress(OutgrownError):
+                await crew.share_out(database, self._layout, job, ledger, self._options)
         if not (ranges := await ledger.ranges(database)):
             return None
         seen.add(ranges)

@@ -45,7 +45,7 @@ async def work(
         for kind in job.kinds(layout)
     }
     async with replicas.watching(database, options) as watched:
-        pacer = Pacer(database.backend.lock_hold, writer.batch_bytes, options.max_rate)
+        pacer = Pacer(writer.lock_hold, writer.batch_bytes, options.max_rate)
         await _Worker(database, layout, job, ledger, writer, sources, pacer, watched, report).run()
 
 

@@ -65,7 +65,9 @@ def _in_words(cost: Cost) -> str:
         for size, what in ((cost.log_bytes, "log"), (cost.disk_bytes, "extra disk"))
         if size
     ]
-    return f"{cost.rows_to_write:,} rows to write: about {', '.join([span, *sizes])}."
+    worst = f" The disk must have room for {decimal(cost.most_disk_bytes)} if a long transaction holds back vacuum."
+    likely = f"{cost.rows_to_write:,} rows to write: about {', '.join([span, *sizes])}."
+    return likely + worst * (cost.most_disk_bytes > cost.disk_bytes)
 
 
 def _show(result: Check) -> None:

@@ -29,9 +29,7 @@ class Backend(ABC):
     troubles: Mapping[Any, Trouble]
 
     # Rows that one read-only statement may cover.
-    scan_rows = 1_000_000
-    # Seconds for which a batch should hold its locks, which is the longest that a live write waits for it.
-    lock_hold = 0.05
+    scan_rows = 100_000
     # Seconds to leave the database alone between batches. Above zero, it has one writer at a time.
     writer_pause = 0.0
     # Whether a JSON value that is too large to send arrives empty.

@@ -1,6 +1,7 @@
 """Each engine's parts for working through whole tables. They are loaded on first use."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from importlib import import_module
 from typing import Any, cast
 
@@ -19,8 +20,6 @@ def _module(backend: Backend, part: str) -> Any:
 
 
 async def order_of(database: Database, table: TableInfo, key: Sequence[str]) -> Order:
-    if database.backend.name in ("mysql", "mariadb"):
-        return Order(table, key)
     return cast(Order, await _module(database.backend, "order").order_of(database, table, key))
 
 
@@ -33,6 +32,17 @@ async def open_writer(database: Database, protections: dict[str, Protection]) ->
     writer: Writer = _module(database.backend, "writer").WRITER(database.backend, protections)
     await database.read(writer.prepare)
     return writer
+
+
+async def vacuums(database: Database, table: TableInfo) -> bool:
+    """Whether a run over the table vacuums it. The other engines reuse the space of a rewritten row by themselves."""
+    return database.backend.name == "postgresql" and await _module(database.backend, "vacuum").is_worth_it(
+        database, table
+    )
+
+
+def vacuuming(database: Database, table: TableInfo) -> AbstractAsyncContextManager[None]:
+    return cast(AbstractAsyncContextManager[None], _module(database.backend, "vacuum").keeping_up(database, table))
 
 
 def digests_of(backend: Backend) -> Digests:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from sqlalchemy import ColumnElement, and_, func, select, true
+from sqlalchemy import ColumnElement, Select, and_, func, select, true
 
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
@@ -77,6 +77,10 @@ class Order:
         bounds = [] if after is None else [self.column > after]
         return and_(true(), *bounds, *([] if up_to is None else [self.column <= up_to]))
 
+    def stretch(self, after: Position | None, up_to: Position) -> str | None:
+        """`between` as SQL, if a write finds its rows sooner there than by their keys."""
+        return None
+
     def size(self, column: Expression, exact: Expression) -> Expression:
         """The cheapest expression for about the bytes of a column, which `exact` gives."""
         return exact
@@ -92,15 +96,13 @@ class Order:
     async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
         """Even spans up to the present last row."""
         plan = Plan()
-        if found := await database.query(
-            select(self.column).select_from(self.table.sql).order_by(self.column.desc()).limit(1)
-        ):
+        if found := await database.query(self.along(self.column).order_by(self.column.desc()).limit(1)):
             # Where a job wants few of the rows, one statement scans a whole span.
-            most = min(database.backend.scan_rows, 100_000)
+            most = database.backend.scan_rows
             size = min(rows_per_span(self.table.estimated_rows, row_bytes), most)
             async for after, up_to, rows in self._hops(database, size, most, None, last := found[0][0]):
                 if up_to is None:
-                    rest = select(func.count()).select_from(self.table.sql).where(self.between(after, last))
+                    rest = self.along(func.count()).where(self.between(after, last))
                     rows = (await database.query(rest))[0][0]
                 if rows:
                     plan.spans.append(Span(after, last if up_to is None else up_to, rows))
@@ -113,21 +115,20 @@ class Order:
         async for start, end, _ in self._hops(database, rows, rows, after, last):
             yield self.between(start, last if end is None else end)
 
-    async def scan(self, database: Database, visit: Visit, restart: Callable[[], None]) -> None:
-        """Visit every row once, in parts that one statement can aggregate. `restart` forgets the visits so far."""
-
-        async def in_a_transaction(part: Condition) -> None:
-            await database.read(lambda session: visit(session, part))
-
-        if self.table.estimated_rows < database.backend.scan_rows:
-            await in_a_transaction(true())
-            return
-        async for part in self.parts(database, database.backend.scan_rows):
-            await in_a_transaction(part)
+    async def aggregate(self, database: Database, statement: Select[Any]) -> list[Any]:
+        """The rows that an aggregating statement gives for each part of the table. Each row is in one part."""
+        most = database.backend.scan_rows
+        if self.table.estimated_rows < most:
+            return list(await database.query(statement))
+        return [row async for part in self.parts(database, most) for row in await database.query(statement.where(part))]
 
     async def written_from_now(self, database: Database) -> Condition | None:
         """A condition for the rows that are written from now on, and perhaps a few more, if the engine has one."""
         return None
+
+    async def scan(self, database: Database, visit: Visit, restart: Callable[[], None]) -> None:
+        """Where there is such a condition: visit every row once, in parts. `restart` forgets the visits so far."""
+        raise NotImplementedError
 
     def unmoved(self, origin: Origin) -> Condition:
         """The rows that a walk reads in their places. `find_moved` finds the others."""
@@ -138,13 +139,17 @@ class Order:
     ) -> None:
         """Find the rows that a walk may have missed, but for those that the transactions `ours` wrote."""
 
+    def along(self, value: Expression) -> Select[Any]:
+        """A query that needs nothing of a row but its position."""
+        return select(value).select_from(self.table.sql)
+
     async def _hops(
         self, database: Database, rows: int, most: int, after: Position | None, last: Position | None
     ) -> AsyncIterator[tuple[Position | None, Position | None, int]]:
         """Bounds, and the rows between them. The final part is open at its end, and may have fewer."""
         hops = 0
         while True:
-            hop = select(self.column).select_from(self.table.sql).where(self.between(after, last))
+            hop = self.along(self.column).where(self.between(after, last))
             found = await database.query(hop.order_by(self.column).offset(rows - 1).limit(1))
             yield after, found[0][0] if found else None, rows
             if not found:

@@ -21,6 +21,7 @@ class Expect:
 
     With `version`, which is from `Writer.version`, each row ends with the value that was read for it.
     With `lock`, a row that another session has locked fails the expectation too, and is never waited for.
+    With `stretch`, which is from `Order.stretch`, they and the rows that are written to their table are found there.
     """
 
     table: TableInfo
@@ -28,6 +29,7 @@ class Expect:
     rows: Values
     version: str | None = None
     lock: bool = True
+    stretch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ class Writer(ABC):
 
     # Whether a transaction may lock rows first, and then call `apply`.
     can_join_transaction = True
+    # Seconds for which a batch should hold its locks, which is the longest that a live write waits for it.
+    lock_hold = 0.08
 
     def __init__(self, backend: Backend, protections: dict[str, Protection]) -> None:
         self.backend = backend

@@ -22,6 +22,9 @@ from a2a_db.records.originals import REST, Original
 
 WRITE_COUNTERS = (Count.REWRITTEN, Count.RESTORED, Count.ORIGINALS_SAVED, Count.QUARANTINED)
 _FORMAT_COUNTERS = {counter.value: (counter,) for counter in (Count.V03, Count.V10, Count.MIXED)}
+# To take a few rows through one stage, and then through the next, keeps each stage's code in the processor's cache.
+# Parsed rows take many times their size, so large ones go one by one.
+_ROWS_PER_STAGE, _BYTES_PER_STAGE = 32, 2**18
 
 
 @dataclass
@@ -39,18 +42,23 @@ class ContentJob(Job[Change]):
     async def decide(self, context: Context, rows: Sequence[Row]) -> list[Outcome[Change]]:
         form, saved = FORMATS[context.kind](self.encryption_keys, self.zone), await self.originals_for(context, rows)
         outcomes = []
-        for row in rows:
-            try:
-                parsed = form.parse(row)
-                change = self.judge(form, row, parsed, saved.get(row.key, ()))
-                outcome = Outcome(row.key, change, parsed.notes, None, _FORMAT_COUNTERS[parsed.format])
-            except UnreadableRowError as error:
-                withheld = context.kind is Kind.TASKS and b"" in row.raw and context.backend.blanks_large_json
-                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE if withheld else Note(error.note))
+        for start in range(0, len(rows), _ROWS_PER_STAGE):
+            some = rows[start : start + _ROWS_PER_STAGE]
+            each = (_parse(context, form, row) for row in some)
+            is_small = sum([size_of(row.raw) for row in some]) < _BYTES_PER_STAGE
+            for row, parsed in zip(some, list(each) if is_small else each, strict=True):
+                if isinstance(parsed, Note):
+                    outcomes.append(self.judge_unreadable(form, row, parsed))
+                    continue
+                try:
+                    change = self.judge(form, row, parsed, saved.get(row.key, ()))
+                    outcomes.append(Outcome(row.key, change, parsed.notes, None, _FORMAT_COUNTERS[parsed.format]))
+                except UnreadableRowError as error:
+                    outcomes.append(self.judge_unreadable(form, row, Note(error.note)))
+        for number, (row, outcome) in enumerate(zip(rows, outcomes, strict=True)):
             if outcome.change and _largest_write(outcome.change) > context.largest_row:
-                outcome = self.judge_unreadable(form, row, Note.TOO_LARGE)
+                outcome = outcomes[number] = self.judge_unreadable(form, row, Note.TOO_LARGE)
             outcome.counters += _counters(row, outcome.change)
-            outcomes.append(outcome)
         if context.kind is Kind.PUSH and context.layout.expanded:
             await _follow_tasks(context, rows, outcomes)
         if self.quarantine:
@@ -86,6 +94,15 @@ class ContentJob(Job[Change]):
 
     def writes(self, context: Context, changes: Sequence[tuple[Key, Change]]) -> Writes:
         return Writes(as_writes(context.layout, context.kind, changes, context.now))
+
+
+def _parse(context: Context, form: RowFormat, row: Row) -> Parsed | Note:
+    """The content, or why it is unreadable."""
+    try:
+        return form.parse(row)
+    except UnreadableRowError as error:
+        withheld = context.kind is Kind.TASKS and b"" in row.raw and context.backend.blanks_large_json
+        return Note.TOO_LARGE if withheld else Note(error.note)
 
 
 async def _follow_tasks(context: Context, rows: Sequence[Row], outcomes: Sequence[Outcome[Change]]) -> None:

@@ -29,9 +29,9 @@ def _deep(levels):
 # Each makes a task from a seed, and has its number of rows.
 SHAPES = {
     "100 messages": (lambda seed: samples.task(seed, messages=100), 4096),
-    "data 25 deep": (lambda seed: _with_part({"kind": "data", "data": _deep(25)}), 32768),
-    "file of 200 kB": (lambda seed: _file(seed, 200_000), 1024),
-    "file of 10 MB": (lambda seed: _file(seed, 10_000_000), 8),
+    "data 25 deep": (lambda seed: _with_part({"kind": "data", "data": _deep(25)}), 65536),
+    "file of 200 kB": (lambda seed: _file(seed, 200_000), 2048),
+    "file of 10 MB": (lambda seed: _file(seed, 10_000_000), 32),
 }
 
 

@@ -16,26 +16,27 @@ from a2a_db.db.writes import (
     short_columns,
 )
 
-# A value above this size goes ahead of the packet, into a variable, which spares several copies of it.
+# A value above this size goes ahead of the packet, in pieces of this size, which spares several copies of it.
 _LARGE_VALUE = 2**20
-_LONGEST_LITERAL = 2**18
 
 
 class Packet:
-    def __init__(self, writer: Writer, largest_inline: int) -> None:
-        self._writer, self._largest_inline = writer, largest_inline
+    def __init__(self, writer: Writer, writes: Sequence[Write], room: int) -> None:
+        """`room` is how many bytes of values one message may hold."""
+        self._writer, self._writes = writer, writes
+        self._largest_inline, self._piece = _largest_inline(writes, room), min(room, _LARGE_VALUE)
         self._quote, self._name = writer.backend.quote, writer.backend.qualified
         # Variables to set before the packet is sent.
-        self.ahead: dict[str, bytes] = {}
+        self.ahead: dict[str, memoryview] = {}
 
-    def spell(self, expected: Sequence[Expect], writes: Sequence[Write]) -> Iterator[str]:
+    def spell(self, expected: Sequence[Expect]) -> Iterator[str]:
         for number, expect in enumerate(expected):
             found, source = self._versions(expect) if expect.version else self._matches(expect)
             lock = "FOR UPDATE SKIP LOCKED" if expect.lock else ""
             yield f"SELECT COUNT(*), JSON_ARRAYAGG({found}) INTO @count{number}, @found{number} FROM {source} {lock}"
         conditions = " AND ".join(f"@count{number} = {len(expect.rows)}" for number, expect in enumerate(expected))
         yield f"SET @a2a_db_open = ({conditions}), @a2a_db_writing = 1, @a2a_db_verifying = NULL"
-        for write in writes:
+        for write in self._writes:
             if isinstance(write, Update) and self._writer.protection(write.table).has_triggers:
                 yield from self._verified(write)
             else:
@@ -104,22 +105,28 @@ class Packet:
 
     def _rows(self, table: TableInfo, columns: Sequence[str], rows: Values) -> tuple[str, dict[str, str]]:
         """A derived table `v` of the rows, and the expression for each column's value."""
-        first = ",".join(f"{self._cell(value)} c{number}" for number, value in enumerate(rows[0]))
-        others = [",".join(map(self._cell, row)) for row in rows[1:]]
+        cells = zip(*map(self._cells, zip(*rows, strict=True)), strict=True)
+        first = ",".join(f"{cell} c{number}" for number, cell in enumerate(next(cells)))
+        others = list(map(",".join, cells))
         if others and self._writer.backend.name == "mariadb":
             source = f"(SELECT {first} UNION ALL VALUES ({'),('.join(others)})) v"
         else:
             source = f"(SELECT {' UNION ALL SELECT '.join([first, *others])}) v"
         return source, {name: _decoded(f"v.c{number}", table.columns[name]) for number, name in enumerate(columns)}
 
-    def _cell(self, value: Any) -> str:
-        if isinstance(value, bytes) and len(value) > self._largest_inline:
-            self.ahead[name := f"@a2a_db_value{len(self.ahead)}"] = value
-            return name
-        return encoded(value)
+    def _cells(self, values: Sequence[Any]) -> list[str]:
+        largest = self._largest_inline
+        return [self._sent_ahead(v) if type(v) is bytes and len(v) > largest else encoded(v) for v in values]
+
+    def _sent_ahead(self, value: bytes) -> str:
+        names = []
+        for start in range(0, len(value), self._piece):
+            names.append(f"@a2a_db_value{len(self.ahead)}")
+            self.ahead[names[-1]] = memoryview(value)[start : start + self._piece]
+        return f"CONCAT({', '.join(names)})"
 
 
-def largest_inline(writes: Sequence[Write], room: int) -> int:
+def _largest_inline(writes: Sequence[Write], room: int) -> int:
     """The size up to which values can be spelled out in the packet, so that together they take at most `room`."""
     sizes = [len(value) for write in writes for row in write.rows for value in row if type(value) is bytes]
     total = sum(sizes)
@@ -132,20 +139,25 @@ def largest_inline(writes: Sequence[Write], room: int) -> int:
 
 def encoded(value: Any) -> str:
     """The driver escapes slowly, so this does it. Our sessions have a fixed SQL mode."""
+    if type(value) is bytes:
+        # Escapes can double a text, and it has to fit the packet.
+        if value.isascii() and len(text := _text(value.decode())) <= len(value) * 4 // 3 + 16:
+            return f"_binary{text}"
+        return f"FROM_BASE64('{b2a_base64(value, newline=False).decode()}')"
+    if isinstance(value, str):
+        return encoded(value.encode())
     if value is None:
         return "NULL"
-    if isinstance(value, str):
-        value = value.encode()
-    if not isinstance(value, bytes):
-        return str(int(value)) if isinstance(value, int) else f"'{value.isoformat(' ', 'microseconds')}'"
-    # Escapes can double a text, and a large one has to fit the packet.
-    if len(value) < _LONGEST_LITERAL and value.isascii():
-        return f"_binary{_text(value.decode())}"
-    return f"FROM_BASE64('{b2a_base64(value, newline=False).decode()}')"
+    return str(int(value)) if isinstance(value, int) else f"'{value.isoformat(' ', 'microseconds')}'"
 
 
 def _text(value: str) -> str:
-    return "'" + value.replace("\\", "\\\\").replace("'", "''").replace("\0", "\\0") + "'"
+    # A search is many times as fast as a replacement that finds nothing.
+    if "\\" in value:
+        value = value.replace("\\", "\\\\")
+    if "'" in value or "\0" in value:
+        value = value.replace("'", "''").replace("\0", "\\0")
+    return f"'{value}'"
 
 
 def _decoded(value: str, column: ColumnInfo) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError
 
 from a2a_db.db.mysql.codes import Code
-from a2a_db.db.mysql.packet import Packet, encoded, largest_inline
+from a2a_db.db.mysql.packet import Packet, encoded
 from a2a_db.db.mysql.session import MySQLSession
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
@@ -29,6 +29,8 @@ _NEVER_FREE = (
     "with innodb_snapshot_isolation=ON, a row can be written without failing a save only while no transaction "
     "has the table open, and no such moment came"
 )
+# Every request waits for the lock on a table, and not only those for the rows of the batch.
+_TABLE_LOCK_HOLD = 0.05
 
 
 class MySQLWriter(Writer):
@@ -39,7 +41,8 @@ class MySQLWriter(Writer):
         # a row keeps a save from reading it, but the table's lock does, and is free only if no save is under way.
         self._saves_can_fail = any(value == "ON" for _, value in found)
         self._locks_tables = self._saves_can_fail and not session.galera
-        self.can_join_transaction = not self._locks_tables
+        if self._locks_tables:
+            self.can_join_transaction, self.lock_hold = False, _TABLE_LOCK_HOLD
 
     async def hazard(self, session: Session, tables: Sequence[TableInfo]) -> Hazard | None:
         if not self._locks_tables:
@@ -71,13 +74,12 @@ class MySQLWriter(Writer):
     async def apply(
         self, session: Session, expected: Sequence[Expect], writes: Sequence[Write], *, in_transaction: bool = False
     ) -> Attempt:
-        packet = Packet(self, largest_inline(writes, self._packet_size // 3))
+        packet = Packet(self, writes, self._packet_size // 3)
         first, last = self._frame(expected, writes, in_transaction)
         found = ", ".join(f"IF(@a2a_db_open, NULL, @found{number})" for number in range(len(expected)))
-        sql = "; ".join([*first, *packet.spell(expected, writes), *last, f"SELECT @a2a_db_open, {found}"])
-        while packet.ahead:
-            name, value = packet.ahead.popitem()
-            await session.raw(f"SET {name} = {encoded(value)}")
+        sql = "; ".join([*first, *packet.spell(expected), *last, f"SELECT @a2a_db_open, {found}"])
+        for name, piece in packet.ahead.items():
+            await session.raw(f"SET {name} = {encoded(bytes(piece))}")
         [(is_open, *numbers)], seconds = await self._send(session, sql, in_transaction=in_transaction)
         attempt = Attempt(seconds=seconds)
         self._note_written(writes if is_open else ())

@@ -44,6 +44,11 @@ SELECT c.oid, found.parent, n.nspname, c.relname, c.relkind = 'p', pg_table_is_v
 FROM found JOIN pg_class c ON c.oid = found.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY n.nspname, c.relname
 """
+# The start of a query about a table and all its partitions.
+FAMILY = """WITH RECURSIVE family AS (
+    SELECT CAST(to_regclass(:table) AS oid) AS oid
+    UNION ALL SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
+)"""
 
 
 class PostgreSQLCatalog(Catalog):

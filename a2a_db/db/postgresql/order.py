@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Integer, case, column, func, literal_column, not_, select, text, true
+from sqlalchemy import Boolean, Integer, Select, case, column, func, literal_column, not_, select, text, true
 
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
 from a2a_db.db.order import Condition, KeySink, Order, Origin, Plan, Position, Span, Visit, rows_per_span
+from a2a_db.db.postgresql.catalog import FAMILY
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 
@@ -24,11 +25,7 @@ _MOST_BLOCKS = 4096
 _BLOCKS_PER_SPAN = 16384
 _PIECES = 512
 
-_FILES = """
-WITH RECURSIVE family AS (
-    SELECT CAST(to_regclass(:table) AS oid) AS oid
-    UNION ALL SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
-)
+_FILES = f"""{FAMILY}
 SELECT pg_relation_filenode(c.oid) AS node, a.amname AS method,
     pg_relation_size(c.oid) / CAST(current_setting('block_size') AS integer) AS blocks
 FROM family JOIN pg_class c USING (oid) LEFT JOIN pg_am a ON a.oid = c.relam WHERE c.relkind <> 'p' ORDER BY c.oid
@@ -41,7 +38,7 @@ async def _files(session: Session, table: TableInfo) -> Sequence[Any]:
 
 
 def _tid(position: Position) -> str:
-    return "({},{})".format(*divmod(int(position), _BLOCK))
+    return "CAST('({},{})' AS tid)".format(*divmod(int(position), _BLOCK))
 
 
 def _written_since(origin: Origin) -> Condition:
@@ -61,8 +58,10 @@ class BlockOrder(Order):
         return int(block * _BLOCK + place)
 
     def between(self, after: Position | None, up_to: Position | None) -> Condition:
-        above = self.column > literal_column(f"CAST('{_tid(after or 0)}' AS tid)")
-        return above if up_to is None else above & (self.column <= literal_column(f"CAST('{_tid(up_to)}' AS tid)"))
+        return literal_column(f"({self.stretch(after, up_to)})", Boolean)
+
+    def stretch(self, after: Position | None, up_to: Position | None) -> str:
+        return f"ctid > {_tid(after or 0)}" + ("" if up_to is None else f" AND ctid <= {_tid(up_to)}")
 
     def size(self, column: Expression, exact: Expression) -> Expression:
         # This spares reading a large value, such as a file, that is stored as it is.
@@ -107,6 +106,10 @@ class BlockOrder(Order):
             else:
                 spans.append(Span(after, last, rows))
         return Plan(spans, origin)
+
+    async def aggregate(self, database: Database, statement: Select[Any]) -> list[Any]:
+        # Unlike one of ranges, a scan of the whole table runs in parallel, and leaves the server's cache as it is.
+        return list(await database.query(statement))
 
     async def scan(self, database: Database, visit: Visit, restart: Callable[[], None]) -> None:
         async def in_one_snapshot(session: Session) -> None:

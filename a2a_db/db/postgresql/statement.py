@@ -24,8 +24,10 @@ class Statement:
     def __init__(self, session: Session, writer: Writer) -> None:
         self._quote, self._writer = session.quote, writer
         self.parameters: dict[str, list[Any]] = {}
+        self._stretches: dict[str, str] = {}
 
     def spell(self, settings: dict[str, str], expected: Sequence[Expect], writes: Sequence[Write]) -> str:
+        self._stretches = {expect.table.name: expect.stretch for expect in expected if expect.stretch}
         parts = [f"expect{n} AS MATERIALIZED ({self._expect(expect)})" for n, expect in enumerate(expected)]
         conditions = [f"set_config('{name}', '{value}', true) IS NOT NULL" for name, value in settings.items()]
         conditions += [f"(SELECT count(*) FROM expect{n}) = {len(e.rows)}" for n, e in enumerate(expected)]
@@ -88,9 +90,9 @@ class Statement:
     def _unnest(
         self, table: TableInfo, columns: Sequence[str], rows: Values, versioned: bool = False
     ) -> tuple[str, dict[str, str], str]:
-        """A FROM item over one array per column, each column's value, and a condition on the first column.
+        """A FROM item over one array per column, each column's value, and a condition that narrows the table.
 
-        That condition repeats what the join says, which keeps the planner from scanning the table to hash it.
+        That condition says no more than the join, but keeps the planner from scanning the whole table to hash it.
         """
         arrays, values = [], {}
         for number, cells in enumerate(zip(*rows, strict=True)):
@@ -103,7 +105,7 @@ class Statement:
             arrays.append(f"CAST(:{name} AS {sent_as}[])")
         aliases = ", ".join(f"c{number}" for number in range(len(arrays)))
         source = f"unnest({', '.join(arrays)}) WITH ORDINALITY AS v({aliases}, n)"
-        return source, values, f"t.{self._quote(columns[0])} = ANY ({arrays[0]})"
+        return source, values, self._stretches.get(table.name, f"t.{self._quote(columns[0])} = ANY ({arrays[0]})")
 
 
 def _typed(column: ColumnInfo, value: str, cells: Sequence[Any]) -> tuple[str, str]:

@@ -28,8 +28,6 @@ class SQLite(Backend):
     backup_command = 'sqlite3 FILE ".backup COPY"'
     # Outside WAL mode a reader keeps the writer from committing.
     scan_rows = 5_000
-    # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after such a hold.
-    lock_hold = 0.09
     writer_pause = 0.05
     troubles = {  # noqa: RUF012
         "is locked": Trouble.BUSY,

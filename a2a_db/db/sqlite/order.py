@@ -1,12 +1,12 @@
 """SQLite stores rows by rowid, which an update leaves alone."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from sqlalchemy import literal_column, select
 
 from a2a_db.db.backend import Expression
 from a2a_db.db.database import Database
-from a2a_db.db.order import Condition, Order, Origin, Plan
+from a2a_db.db.order import Condition, Order, Origin, Plan, Position
 from a2a_db.db.table_info import TableInfo
 
 
@@ -16,6 +16,21 @@ class RowidOrder(Order):
     @property
     def column(self) -> Expression:
         return literal_column("_rowid_")
+
+    def stretch(self, after: Position | None, up_to: Position) -> str:
+        return f"_rowid_ <= {up_to:d}" + ("" if after is None else f" AND _rowid_ > {after:d}")
+
+    async def parts(
+        self, database: Database, rows: int, after: Position | None = None, last: Position | None = None
+    ) -> AsyncIterator[Condition]:
+        """Rowids have gaps only where rows were deleted, so a part is measured in rowids, which reads no row."""
+        while True:
+            ahead = self.along(self.column).where(self.between(after, last)).order_by(self.column).limit(1)
+            found = await database.query(ahead)
+            if not found or (last is not None and found[0][0] + rows > last):
+                yield self.between(after, last)
+                return
+            yield self.between(after, after := found[0][0] + rows - 1)
 
     async def plan(self, database: Database, wanted: Condition, row_bytes: int) -> Plan:
         version = await _schema_version(database)

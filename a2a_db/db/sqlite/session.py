@@ -2,17 +2,27 @@
 
 from a2a_db.db.session import Session
 
+_SETTINGS = {
+    # While a commit waits for readers to finish, new readers wait for it.
+    "busy_timeout": 100,
+    # In kB. A batch that outgrows the cache is written in pieces, and shuts out readers from the first of them.
+    "cache_size": -12_000,
+}
+
 
 class SQLiteSession(Session):
     _writing = False
 
     async def prepare(self) -> None:
-        # While a commit waits for readers to finish, new readers wait for it.
-        self._busy_timeout = await self.value("PRAGMA busy_timeout")
-        await self.raw("PRAGMA busy_timeout = 100")
+        self._given = {name: await self.value(f"PRAGMA {name}") for name in _SETTINGS}
+        await self._set(_SETTINGS)
 
     async def release(self) -> None:
-        await self.raw(f"PRAGMA busy_timeout = {self._busy_timeout}")
+        await self._set(self._given)
+
+    async def _set(self, settings: dict[str, int]) -> None:
+        for name, value in settings.items():
+            await self.raw(f"PRAGMA {name} = {value}")
 
     async def begin(self, *, snapshot: bool = False) -> None:
         """Reads run outside a transaction, so that they hold no lock between statements."""

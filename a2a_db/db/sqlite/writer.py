@@ -6,8 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import literal_column, select
-
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.writes import (
@@ -24,6 +22,9 @@ from a2a_db.db.writes import (
 
 
 class SQLiteWriter(Writer):
+    # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after such a hold.
+    lock_hold = 0.09
+
     def version(self, table: TableInfo, columns: Sequence[str]) -> str:
         # SQLite has no hash function, so the version is the values themselves.
         return f"CAST({' || char(0) || '.join(f'ifnull({name}, char(1))' for name in columns)} AS BLOB)"
@@ -38,41 +39,43 @@ class SQLiteWriter(Writer):
                 attempt = await self.apply(session, expected, writes, in_transaction=True)
             return replace(attempt, seconds=time.monotonic() - started)
         attempt = Attempt()
+        # By table, the rowid of each key, which spares a write the index.
+        rowids: dict[str, dict[tuple[Any, ...], int]] = {}
         for expect in expected:
-            present = await self._present(session, expect.table, expect.columns, expect.rows, expect.version)
+            present = await self._present(session, expect)
             attempt.miss(expect, [number for number, row in enumerate(expect.rows) if tuple(row) in present])
+            if expect.stretch:
+                rowids[expect.table.name] = {row[: len(expect.columns)]: rowid for row, rowid in present.items()}
         for write in () if attempt.missed else writes:
             if isinstance(write, Update) and self.protection(write.table).has_triggers:
                 await self._write_verified(session, write)
             else:
-                await self._write(session, write)
+                await self._write(session, write, rowids.get(write.table.name))
         return replace(attempt, seconds=time.monotonic() - started)
 
-    async def _present(
-        self,
-        session: Session,
-        table: TableInfo,
-        columns: Sequence[str],
-        rows: Sequence[Sequence[Any]],
-        version: str | None = None,
-    ) -> set[tuple[Any, ...]]:
-        """What `columns` now hold in the rows that have the same first column as one of `rows`."""
-        read: list[Any] = [literal_column(sql) for sql in (*map(self.backend.quote, columns), *filter(None, [version]))]
-        among = self.backend.among(table.sql.c[columns[0]], [row[0] for row in rows])
-        return set(map(tuple, await session.rows(select(*read).select_from(table.sql).where(among))))
+    async def _present(self, session: Session, expect: Expect) -> dict[tuple[Any, ...], int]:
+        """What the expected columns now hold, in the rows that have the first of them. In a stretch, with the rowid."""
+        names = [self.backend.quote(name) for name in expect.columns]
+        read = [*names, *filter(None, [expect.version]), "_rowid_" if expect.stretch else "0"]
+        # The plus keeps the planner from the index.
+        first = f"{expect.stretch} AND +{names[0]}" if expect.stretch else names[0]
+        among = f"{first} IN ({','.join('?' * len(expect.rows))})"
+        sql = f"SELECT {', '.join(read)} FROM {self.backend.qualified(expect.table)} WHERE {among}"
+        found = await session.connection.exec_driver_sql(sql, tuple(row[0] for row in expect.rows))
+        return {row[:-1]: row[-1] for row in found.all()}
 
     async def _write_verified(self, session: Session, update: Update) -> None:
         table, keys, short = update.table, update.keys, short_columns(update)
-        own = (*keys, *self.protection(table).verified_columns)
-        before = await self._present(session, table, own, update.rows)
+        own = Expect(table, (*keys, *self.protection(table).verified_columns), update.rows)
+        before = await self._present(session, own)
         await self._write(session, update)
         places = [*range(len(keys)), *(len(keys) + update.columns.index(name) for name in short)]
         meant = {tuple(row[place] for place in places) for row in update.rows}
-        took_effect = meant <= await self._present(session, table, (*keys, *short), update.rows)
-        if not took_effect or before != await self._present(session, table, own, update.rows):
+        took_effect = meant <= (await self._present(session, Expect(table, (*keys, *short), update.rows))).keys()
+        if not took_effect or before != await self._present(session, own):
             raise TriggerInterferedError(table.name)
 
-    async def _write(self, session: Session, write: Write) -> None:
+    async def _write(self, session: Session, write: Write, rowids: dict[tuple[Any, ...], int] | None = None) -> None:
         quote, table = self.backend.quote, self.backend.qualified(write.table)
         keys = () if isinstance(write, Insert) else write.keys
         columns = () if isinstance(write, Delete) else write.columns
@@ -80,7 +83,11 @@ class SQLiteWriter(Writer):
             name: f"CAST(?{number} AS TEXT)" if write.table.columns[name].type in ("json", "text") else f"?{number}"
             for number, name in enumerate((*keys, *columns), 1)
         }
+        cells = [_spelled(column) for column in zip(*write.rows, strict=True)]
         matches = " AND ".join(f"{quote(name)} = {values[name]}" for name in keys)
+        if rowids and keys:
+            cells.append([rowids[key] for key in zip(*cells[: len(keys)], strict=True)])
+            matches = f"_rowid_ = ?{len(cells)}"
         if isinstance(write, Insert):
             sql = f"INSERT INTO {table} ({', '.join(map(quote, columns))}) VALUES ({', '.join(values.values())})"
         elif isinstance(write, Delete):
@@ -90,11 +97,14 @@ class SQLiteWriter(Writer):
             if write.time_column:
                 assignments.append(f"{quote(write.time_column)} = strftime('%Y-%m-%d %H:%M:%f000', 'now')")
             sql = f"UPDATE {table} SET {', '.join(assignments)} WHERE {matches}"
-        # Times are compared as text, so they are spelled exactly as SQLAlchemy does.
-        rows = [
-            tuple(v.isoformat(" ", "microseconds") if type(v) is datetime else v for v in row) for row in write.rows
-        ]
-        await session.connection.exec_driver_sql(sql, rows)
+        await session.connection.exec_driver_sql(sql, list(zip(*cells, strict=True)))
+
+
+def _spelled(column: Sequence[Any]) -> Sequence[Any]:
+    """Times are compared as text, so they are spelled exactly as SQLAlchemy does."""
+    if datetime not in map(type, column):
+        return column
+    return [moment and moment.isoformat(" ", "microseconds") for moment in column]
 
 
 WRITER = SQLiteWriter
