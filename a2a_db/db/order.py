@@ -151,10 +151,11 @@ class Order:
         while True:
             hop = self.along(self.column).where(self.between(after, last))
             found = await database.query(hop.order_by(self.column).offset(rows - 1).limit(1))
-            yield after, found[0][0] if found else None, rows
-            if not found:
+            end = self.position(found[0][0]) if found else None
+            yield after, end, rows
+            if end is None:
                 return
-            after, hops = found[0][0], hops + 1
+            after, hops = end, hops + 1
             if hops % (2 * _SPANS) == 0:
                 # The estimate of the table's size was too low.
                 rows = min(rows * 4, most)

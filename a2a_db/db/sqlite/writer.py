@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from a2a_db.db.session import Session
+from a2a_db.db.sqlite.session import HASH
 from a2a_db.db.table_info import TableInfo
 from a2a_db.db.writes import (
     Attempt,
@@ -25,9 +26,13 @@ class SQLiteWriter(Writer):
     # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after such a hold.
     lock_hold = 0.09
 
+    @property
+    def batch_bytes(self) -> int:
+        # Each batch is followed by a pause, so it should be able to fill its turn.
+        return 8 * 2**20
+
     def version(self, table: TableInfo, columns: Sequence[str]) -> str:
-        # SQLite has no hash function, so the version is the values themselves.
-        return f"CAST({' || char(0) || '.join(f'ifnull({name}, char(1))' for name in columns)} AS BLOB)"
+        return f"{HASH}({', '.join(f'CAST({name} AS BLOB)' for name in columns)})"
 
     async def apply(
         self, session: Session, expected: Sequence[Expect], writes: Sequence[Write], *, in_transaction: bool = False
