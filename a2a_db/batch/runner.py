@@ -25,15 +25,13 @@ _MOST_REWRITES = 2
 @dataclass
 class Run:
     tallies: dict[Kind, Tally]
-    # Whether it joined a walk that had begun before it.
-    resumed: bool = False
     # Rows without a label that were inserted during the run, and that it came across.
     unlabelled_arrivals: int = 0
     # Of its last walk: how long that took, and what the job foretold.
     seconds: float = 0.0
     work: dict[Kind, Work] = field(default_factory=dict)
 
-    def total(self, counter: Count | str) -> int:
+    def total(self, counter: Count) -> int:
         return sum(tally.counts.get(counter, 0) for tally in self.tallies.values())
 
 
@@ -53,7 +51,7 @@ async def run(database: Database, layout: Layout, job: Job[Any], options: BatchO
                 raise PhaseChangedError(job.name, phase)
             continue
         if result is None:
-            result = Run({kind: seen.tally(kind) for kind in job.kinds(layout)}, walk.is_resumed)
+            result = Run({kind: seen.tally(kind) for kind in job.kinds(layout)})
         else:
             _add_later_walk(result, seen, dry_run=options.dry_run)
         result.unlabelled_arrivals += seen.unlabelled_arrivals

@@ -7,6 +7,7 @@ from typing import Any
 from a2a_db.batch.rows import Reader
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.situation import Situation
+from a2a_db.counting import counted
 from a2a_db.formats import codec, file_bytes
 from a2a_db.formats.notes import Note
 from a2a_db.jobs.rows import as_bytes
@@ -34,7 +35,7 @@ async def files(situation: Situation) -> AsyncIterator[Finding]:
         yield Finding(
             Level.WARNING,
             "files-encoded-twice",
-            f"An earlier a2a-db encoded a file twice in {len(damaged):,} tasks: {ids}.",
+            f"An earlier a2a-db encoded a file twice in {counted(len(damaged), 'task')}: {ids}.",
             "Run `a2a-db originals restore TASK_ID`, and then `a2a-db migrate`, or after step 3 `a2a-db contract`. "
             "For a task that has changed since, `a2a-db originals show TASK_ID` prints the file as it was.",
         )

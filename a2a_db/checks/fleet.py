@@ -8,17 +8,13 @@ from a2a_db.checks.situation import Situation
 from a2a_db.db.database import Database
 from a2a_db.names import Kind
 from a2a_db.records import instances
-from a2a_db.records.tables import INSTANCES
 from a2a_db.schema.layout import Layout
 
 _RECOMMENDED_SDK = (1, 4, 1)
 
 
 async def seen_instances(database: Database, layout: Layout, kinds: list[Kind]) -> list[instances.Instance]:
-    if INSTANCES not in layout.records.present:
-        return []
-    names = [layout.name(kind) for kind in kinds]
-    return await database.read(lambda session: instances.alive(session, layout.records.tables.instances, names))
+    return await instances.alive(database, layout.records, [layout.name(kind) for kind in kinds])
 
 
 async def old_sdk(situation: Situation) -> AsyncIterator[Finding]:

@@ -40,6 +40,7 @@ CHECKS: list[Check] = [
     readiness.expanded,
     schema.phase_and_guard,
     readiness.guard_in_the_way,
+    readiness.step_abandoned,
     # What users have added to them
     user_tables.attachments,
     row_security.hides_rows,

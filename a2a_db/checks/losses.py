@@ -6,13 +6,13 @@ from sqlalchemy import func, select
 
 from a2a_db.batch import scans
 from a2a_db.batch.runner import Run
+from a2a_db.batch.tally import Count
 from a2a_db.checks import fleet
 from a2a_db.checks.findings import Finding, Level
+from a2a_db.counting import counted
 from a2a_db.db.database import Database
 from a2a_db.declarations import Additions
-from a2a_db.formats import V10
 from a2a_db.jobs.columns import labelled
-from a2a_db.jobs.rows import MIXED
 from a2a_db.names import Kind
 from a2a_db.owners import ownership
 from a2a_db.records.instances import EXPIRY
@@ -27,8 +27,10 @@ async def of_downgrade(
     # By content where the schema is whole, and by label for the rows whose content cannot be read here.
     tables = [layout.tables[kind] for kind in layout.row_kinds if "protocol_version" in layout.tables[kind].columns]
     by_label = [await scans.count(database, table, labelled(table, v10=True)) for table in tables]
-    if count := max(rows.total(V10) + rows.total(MIXED) if rows else 0, sum(by_label)):
-        message = f"{count:,} rows are in the 1.0 format, which no SDK could read after a downgrade."
+    if count := max(rows.total(Count.V10) + rows.total(Count.MIXED) if rows else 0, sum(by_label)):
+        message = (
+            f"{counted(count, 'row is', 'rows are')} in the 1.0 format, which no SDK could read after a downgrade."
+        )
         remedy = "Run `a2a-db rollback` first." if phase else "Run `a2a-db`, then `a2a-db rollback`, first."
         findings.append(Finding(Level.BLOCKER, "1.0-rows", message, remedy))
     elif phase and phase.writes_v10:
@@ -42,7 +44,7 @@ async def of_downgrade(
             if named := await scans.count(
                 database, table, ~ownership.unowned(database.backend, owner) & (func.length(owner) > 0)
             ):
-                message = f"The owners of {named:,} rows in {table.name} would be dropped."
+                message = f"The owners of {counted(named, 'row')} in {table.name} would be dropped."
                 findings.append(
                     Finding(
                         level, "named-owners", message, "Keep them with `a2a-db owners export FILE`, then use --force."

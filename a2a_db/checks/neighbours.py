@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncIterator
 
-from sqlalchemy import literal, or_, select
+from sqlalchemy import literal, select
 
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.situation import Situation
 from a2a_db.db.database import Database
 from a2a_db.db.table_info import TableInfo
-from a2a_db.db.trouble import Trouble
-from a2a_db.formats import V10
+from a2a_db.jobs.columns import labelled
 from a2a_db.names import Kind, Phase
 from a2a_db.records import state
 from a2a_db.schema.layout import Layout
@@ -43,10 +42,5 @@ async def _has_moved(database: Database, table: TableInfo, phase: Phase | None) 
         return False
     if phase is Phase.CONTRACTED:
         return True
-    label = table.sql.c.protocol_version
-    try:
-        return not await database.query(select(literal(1)).where(or_(label.is_(None), label != V10)).limit(1))
-    except Exception as error:
-        if database.trouble(error) is not Trouble.DENIED:
-            raise
-        return False
+    behind = select(literal(1)).where(labelled(table, v10=False)).limit(1)
+    return await database.unless_denied(database.query(behind)) == []

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from a2a_db.checks.findings import Finding, Level
+from a2a_db.counting import counted
 from a2a_db.names import Command, Phase
 from a2a_db.schema.layout import Layout
 
@@ -31,8 +32,8 @@ class Totals:
         """Whether 1.x has these tables to itself, as after `cleanup`, or when it created them."""
         return bool(self.v10) and not (self.v03 or self.unowned or layout.is_enrolled)
 
-    def spell(self, count: int) -> str:
-        return f"{'about ' * self.estimated}{count:,}"
+    def rows_are(self, count: int) -> str:
+        return "about " * self.estimated + counted(count, "row is", "rows are")
 
 
 def of_rows(
@@ -51,8 +52,8 @@ def v10_too_early(phase: Phase | None, totals: Totals, command: Command | None =
         yield Finding(
             Level.WARNING if command else Level.BLOCKER,
             V10_TOO_EARLY,
-            f"{totals.spell(totals.v10).capitalize()} rows are in the 1.0 format before `contract`, and 0.3 fails on "
-            "them. A 1.x instance without the rolling stores or core_to_model_conversion writes such rows.",
+            f"{totals.rows_are(totals.v10).capitalize()} in the 1.0 format before `contract`, and 0.3 fails on "
+            "that. A 1.x instance without the rolling stores or core_to_model_conversion writes such rows.",
             "If 0.3 still runs or may come back, give every 1.x instance the rolling stores, then run "
             "`a2a-db rollback`. If 0.3 is gone for good, run `a2a-db contract`.",
         )
@@ -64,7 +65,7 @@ def _need_of_import(phase: Phase, totals: Totals, *, vetoed: bool) -> Iterator[F
         (totals.v03, "in the 0.3 format", "you have run `a2a-db contract`"),
     ]
     if needs := [need for need in needs if need[0]]:
-        reasons = " and ".join(f"{totals.spell(count)} rows are {what}" for count, what, _ in needs)
+        reasons = " and ".join(f"{totals.rows_are(count)} {what}" for count, what, _ in needs)
         remedy = f"Keep it until {' and '.join(remedy for *_, remedy in needs)}."
         yield Finding(Level.INFO, IMPORT_NEEDED, f"The agent needs a2a_db.conversions: {reasons}.", remedy)
     elif phase is not Phase.CONTRACTED or vetoed:

@@ -5,6 +5,7 @@ from functools import partial
 
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.situation import Situation
+from a2a_db.counting import counted
 from a2a_db.db.registry import ddl_for, server_for
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
@@ -97,7 +98,7 @@ async def index_builds(situation: Situation) -> AsyncIterator[Finding]:
     galera, at_risk = (await database.attempt(_is_galera)), ddl_for(database.backend).most_rows_under_lock
     for table in tables:
         seconds = _LEAST_BUILD + table.estimated_rows / _INDEXED_PER_SECOND
-        about = f"{table.name} (about {table.estimated_rows:,} rows)"
+        about = f"{table.name} (about {counted(table.estimated_rows, 'row')})"
         if limit and limit[1] < 2 * seconds:
             yield Finding(
                 Level.BLOCKER,

@@ -11,7 +11,9 @@ from sqlalchemy import select
 from a2a_db.batch import scans
 from a2a_db.batch.rows import Reader, Row
 from a2a_db.checks.findings import Finding, Level
+from a2a_db.checks.rows import IMPORT_NEEDED
 from a2a_db.checks.situation import Situation
+from a2a_db.counting import counted
 from a2a_db.errors import UnreadableRowError
 from a2a_db.formats import V03, push_configs
 from a2a_db.formats.notes import Note
@@ -34,7 +36,8 @@ class OldWebhooks:
     def describe(self) -> str:
         hosts = [host for host, _ in self.hosts.most_common(_HOSTS_SHOWN)]
         more = f" and {len(self.hosts) - len(hosts):,} more" * (len(self.hosts) > len(hosts))
-        return f"{self.open_tasks:,} open tasks have webhooks that expect 0.3 payloads, at {', '.join(hosts)}{more}."
+        tasks = counted(self.open_tasks, "open task has", "open tasks have")
+        return f"{tasks} webhooks that expect 0.3 payloads, at {', '.join(hosts)}{more}."
 
 
 async def expecting_v03(situation: Situation) -> AsyncIterator[Finding]:
@@ -42,7 +45,7 @@ async def expecting_v03(situation: Situation) -> AsyncIterator[Finding]:
         return
     if await current_phase(situation.database, situation.layout) is Phase.CONTRACTED:
         remedy = "Keep a2a_db.conversions and its sender until those tasks have finished."
-        yield Finding(Level.INFO, "import-needed", found.describe(), remedy)
+        yield Finding(Level.INFO, IMPORT_NEEDED, found.describe(), remedy)
     else:
         remedy = (
             "Deploy 1.x with RollingPushNotificationSender or install(). The SDK's own sender gives them 1.0 events."

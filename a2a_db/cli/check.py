@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from a2a_db.cli import flags, output, progress, running
+from a2a_db.counting import counted
 from a2a_db.names import STEPS
 from a2a_db.options import BatchOptions, GateOptions
 
@@ -66,7 +67,7 @@ def _in_words(cost: Cost) -> str:
         if size
     ]
     worst = f" The disk must have room for {decimal(cost.most_disk_bytes)} if a long transaction holds back vacuum."
-    likely = f"{cost.rows_to_write:,} rows to write: about {', '.join([span, *sizes])}."
+    likely = f"{counted(cost.rows_to_write, 'row')} to write: about {', '.join([span, *sizes])}."
     return likely + worst * (cost.most_disk_bytes > cost.disk_bytes)
 
 

@@ -9,7 +9,7 @@ from a2a_db.options import BatchOptions
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Do not ask for confirmation. Every other check still applies.")
+@flags.yes
 @flags.keys
 @flags.shared
 def cleanup(yes: bool, encryption_keys: list[bytes]) -> None:

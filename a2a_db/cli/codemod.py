@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from a2a_db.cli import flags, output, running
+from a2a_db.counting import counted
 from a2a_db.errors import UsageError
 
 if TYPE_CHECKING:
@@ -65,8 +66,8 @@ def _show(result: Codemod) -> None:
         )
     changed, places = len(result.changes), len(result.places)
     say(
-        f"{changed:,} of {result.files:,} Python file{'s' * (result.files != 1)} "
+        f"{changed:,} of {counted(result.files, 'Python file')} "
         f"{'changed' if result.written else 'would change'}. "
-        f"{places:,} place{' needs' if places == 1 else 's need'} a person."
+        f"{counted(places, 'place needs', 'places need')} a person."
     )
     output.next_step(result.next_step, err=not result.written)

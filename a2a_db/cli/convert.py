@@ -10,7 +10,7 @@ from a2a_db.options import BatchOptions, GateOptions
 
 _converting = flags.together(
     flags.gating,
-    click.option("--yes", is_flag=True, help="Do not ask for confirmation. Every other check still applies."),
+    flags.yes,
     click.option("--quarantine", is_flag=True, help="Move rows that cannot be converted to the saved originals."),
     flags.batching,
     flags.reading,

@@ -189,6 +189,7 @@ keys = click.option(
     callback=_keys,
     help=f"A file with the key of encrypted push configs. Repeatable. Default: ${KEY_VARIABLE}.",
 )
+yes = click.option("--yes", is_flag=True, help="Do not ask for confirmation. Every other check still applies.")
 workers = click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Processes to use. Default: 2.")
 allow_triggers = click.option(
     "--allow-triggers", is_flag=True, help="Go on although a trigger changes columns of your own in each row."

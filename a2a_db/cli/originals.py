@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from a2a_db.cli import flags, output, running
+from a2a_db.counting import counted
 
 if TYPE_CHECKING:
     from a2a_db.commands.originals import Handled, Listing, Shown
@@ -57,7 +58,7 @@ def _show_listing(result: Listing) -> None:
     ]
     if rows:
         output.table(["task", "push config", "saved (UTC)", "by", "reason"], rows)
-    output.line(f"{len(rows):,} of {result.total:,} originals.")
+    output.line(f"{len(rows):,} of {counted(result.total, 'original')}.")
     output.next_step(result.next_step)
 
 
@@ -124,7 +125,7 @@ def purge(**arguments: Any) -> None:
 
 
 def _show_handled(verb: str, result: Handled) -> None:
-    output.line(f"{verb} {result.count:,} original{'s' * (result.count != 1)}.")
+    output.line(f"{verb} {counted(result.count, 'original')}.")
     for key, why in result.refused.items():
         output.line(f"{key}: {why}.", label="left", colour="red")
     output.next_step(result.next_step)
@@ -142,4 +143,4 @@ def export(path: str) -> None:
     """
     from a2a_db.commands.exports import export_originals
 
-    running.run(partial(export_originals, path=path), partial(output.export, "originals"))
+    running.run(partial(export_originals, path=path), partial(output.export, "original"))

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from a2a_db.counting import counted
+
 if TYPE_CHECKING:
     from a2a_db.batch.tally import Rows, Tally
     from a2a_db.checks.findings import Finding
@@ -109,11 +111,11 @@ def rows_result(result: RowsResult) -> None:
 
 
 def export(what: str, result: Export) -> None:
-    line(f"Wrote {result.count:,} {what} to {result.file}.")
+    line(f"Wrote {counted(result.count, what)} to {result.file}.")
     if result.left_out:
         reason = "their id or owner would be read back as another"
         line(
-            f"{result.left_out:,} tasks, since {reason}: {', '.join(result.left_out_ids[:20])}",
+            f"{counted(result.left_out, 'task')}, since {reason}: {', '.join(result.left_out_ids[:20])}",
             label="left",
             colour="red",
         )

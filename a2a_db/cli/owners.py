@@ -96,4 +96,4 @@ def export(path: str) -> None:
     """
     from a2a_db.commands.exports import export_owners
 
-    running.run(partial(export_owners, path=path), partial(output.export, "owners"))
+    running.run(partial(export_owners, path=path), partial(output.export, "owner"))

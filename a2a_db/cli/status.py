@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from a2a_db.cli import flags, output, running
+from a2a_db.counting import counted
 from a2a_db.errors import NotSafeError
 
 if TYPE_CHECKING:
@@ -87,10 +88,8 @@ def _show_agent(result: Status) -> None:
         f"{count} on a2a-sdk {version} writing {label}" for (version, label), count in sorted(result.fleet.items())
     )
     field("Instances", ", ".join(described) or "none seen (only the rolling stores report)")
-    field(
-        "Originals",
-        f"{result.originals:,} saved, of which {result.quarantined:,} quarantined rows" if result.originals else "none",
-    )
+    saved = f"{result.originals:,} saved, of which {counted(result.quarantined, 'quarantined row')}"
+    field("Originals", saved if result.originals else "none")
     for job in result.unfinished:
         field(
             "Progress",

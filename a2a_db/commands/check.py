@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from a2a_db.batch.runner import Run
-from a2a_db.batch.tally import Rows, Tally
+from a2a_db.batch.tally import Count, Rows, Tally
 from a2a_db.checks import agents, costs, fleet, inquiry, leaving, losses, neighbours, survey
 from a2a_db.checks.findings import Finding, Level, blinded, blockers, worst_first
 from a2a_db.checks.rows import ASSIGN_OWNERS, IMPORT_UNNEEDED, Totals, of_rows
@@ -96,7 +96,7 @@ async def _read_rows(situation: Situation) -> Run:
 async def _of_gates(situation: Situation, gate: GateOptions, rows: Run) -> list[Finding]:
     database, layout, command = situation.database, situation.layout, situation.command
     if command is Command.DOWNGRADE:
-        return await _of_downgrade(database, layout, rows)
+        return await losses.of_downgrade(database, layout, unwanted(layout, BASE), rows, force=False)
     if command is Command.CLEANUP:
         return await leaving.of_cleanup(situation, _totals(rows))
     if layout.expanded and command in (Command.CONTRACT, Command.ROLLBACK):
@@ -105,10 +105,10 @@ async def _of_gates(situation: Situation, gate: GateOptions, rows: Run) -> list[
 
 
 def _totals(rows: Run) -> Totals:
-    v10 = rows.total(V10)
+    v10 = rows.total(Count.V10)
     not_v10 = sum(tally.read for tally in rows.tallies.values()) - v10
     return Totals(
-        unowned=rows.total("unowned"),
+        unowned=rows.total(Count.UNOWNED),
         # 1.0 content under another label is 0.3 to the SDK's own stores.
         v03=max(not_v10, sum(map(_mislabelled, rows.tallies.values()))),
         v10=v10,
@@ -118,10 +118,6 @@ def _totals(rows: Run) -> Totals:
 
 def _mislabelled(tally: Tally) -> int:
     return tally.notes.get(Note.WRONG_LABEL.value, Rows()).count
-
-
-async def _of_downgrade(database: Database, layout: Layout, rows: Run) -> list[Finding]:
-    return await losses.of_downgrade(database, layout, unwanted(layout, BASE), rows, force=False)
 
 
 async def _of_writers(database: Database, layout: Layout, gate: GateOptions, backwards: bool) -> list[Finding]:
@@ -147,7 +143,7 @@ def _go_ahead(command: Command, findings: list[Finding]) -> str:
 
 async def _what_is_left(database: Database, layout: Layout, findings: list[Finding], rows: Run) -> str:
     """After `contract`, when it has nothing more to convert."""
-    if rows.total("unowned"):
+    if rows.total(Count.UNOWNED):
         return ASSIGN_OWNERS
     if behind := await neighbours.behind(database, layout):
         return f"This agent is done, but not {neighbours.listed(layout, behind)}. Run `a2a-db status --all`."

@@ -8,6 +8,7 @@ from a2a_db.checks.deploy.canary import Canary
 from a2a_db.checks.deploy.findings import untested
 from a2a_db.checks.deploy.old_tasks import OldTasks
 from a2a_db.checks.findings import Finding, Level, blockers, worst_first
+from a2a_db.checks.readiness import NOT_EXPANDED
 from a2a_db.checks.situation import Situation
 from a2a_db.commands.check import Check
 from a2a_db.db.connecting import connect
@@ -32,7 +33,7 @@ async def check_deploy(
         phase = await current_phase(database, layout)
         if phase is None:
             # A 1.x store that is asked anything creates the tables that it misses, so none is asked yet.
-            findings = [Finding(Level.BLOCKER, "not-expanded", "The schema is not expanded.", "Run `a2a-db` first.")]
+            findings = [NOT_EXPANDED]
         else:
             findings = await _examine(
                 Situation(database, layout, None, options or BatchOptions()), phase, gate, old_agents

@@ -2,6 +2,7 @@
 
 import time
 
+from a2a_db.batch.tally import Count
 from a2a_db.checks.rows import ASSIGN_OWNERS
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import converting, recording
@@ -29,7 +30,7 @@ async def contract(
         layout = world.layout
         phase, run = await current_phase(database, layout), world.rows
         tables = by_table(layout, run)
-        advice = ASSIGN_OWNERS if run.total("unowned") else await advise(database, layout)
+        advice = ASSIGN_OWNERS if run.total(Count.UNOWNED) else await advise(database, layout)
         return RowsResult(
             command="contract",
             database=database.address,

@@ -10,6 +10,7 @@ from a2a_db.checks.findings import GateRefusedError, blockers
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import recording
 from a2a_db.commands.expand import SchemaResult
+from a2a_db.counting import counted
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.ddl import Ddl, Step
@@ -37,7 +38,8 @@ async def downgrade(
         await recording.begin(database, await inspection.load(database))
         changes = await apply(database, _planner(goal, keep_originals=bool(kept)))
         after = await database.read(lambda session: inspection.look(session, target.tables))
-        notices = [f"{kept:,} saved originals stay in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
+        staying = counted(kept, "saved original stays", "saved originals stay")
+        notices = [f"{staying} in {ORIGINALS}. See `a2a-db originals list`."] if kept else []
         if change.has_expanded_neighbours(after):
             notices.append("Another agent in this database is still expanded, so what they share was kept.")
         advice = "None: the schema is that of 0.3." if goal == BASE else "`a2a-db downgrade` removes the rest."

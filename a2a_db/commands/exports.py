@@ -15,6 +15,7 @@ from sqlalchemy import select, true
 
 from a2a_db.batch import scans
 from a2a_db.checks.leaving import purge_line
+from a2a_db.counting import counted
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.errors import A2ADBError, UsageError
@@ -91,7 +92,8 @@ async def export_owners(target: Target, path: Path | str) -> Export:
                         result.left_out += 1
                         result.left_out_ids += [task_id][: _SHOWN - len(result.left_out_ids)]
     if anonymous:
-        result.notices.append(f"{anonymous:,} tasks belong to the anonymous caller, who has no name to write.")
+        tasks_belong = counted(anonymous, "task belongs", "tasks belong")
+        result.notices.append(f"{tasks_belong} to the anonymous caller, who has no name to write.")
     return result
 
 

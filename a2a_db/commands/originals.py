@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, select, true
 
 from a2a_db.commands import recording
+from a2a_db.counting import counted
 from a2a_db.db.connecting import connect
 from a2a_db.db.database import Database
 from a2a_db.db.target import Target
@@ -152,7 +153,8 @@ async def purge_originals(
             only_copies := await originals.count(database, layout.records, chosen & c.replaced_by.is_(None))
         ):
             raise NotSafeError(
-                f"{only_copies:,} of these are quarantined rows, which exist nowhere else. Use --force to delete them."
+                f"That includes {counted(only_copies, 'quarantined row')}, of which there is no other copy. "
+                "Use --force to delete those too."
             )
         await recording.begin(database, layout)
         result = Handled(0, "`a2a-db originals list` shows what is left.")

@@ -17,6 +17,7 @@ from a2a_db.checks.situation import Situation
 from a2a_db.commands import recording
 from a2a_db.commands.expand import ANONYMOUS_NOTICE
 from a2a_db.commands.results import RowsResult, by_table
+from a2a_db.counting import counted
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.errors import UsageError
@@ -115,11 +116,11 @@ async def assign_owners(
             unknown = source.unknown_ids if isinstance(source, staging.FromList) else 0
             notices = [ANONYMOUS_NOTICE] if everyone == "" else []
             if unknown:
-                notices.append(f"{unknown:,} ids in the file match no task.")
+                notices.append(f"{counted(unknown, 'id in the file matches', 'ids in the file match')} no task.")
             if aside := run.total(Count.WEBHOOKS_SET_ASIDE):
                 notices.append(
-                    f"{aside:,} push configs had been set by someone other than their task's owner. They "
-                    f"{'would be' if options.dry_run else 'were'} moved to the originals."
+                    f"Someone other than the task's owner had set {counted(aside, 'push config')}, which this run "
+                    f"{'would move' if options.dry_run else 'moved'} to the originals."
                 )
             return AssignResult(
                 command="owners assign",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from a2a_db.checks.situation import Situation
 from a2a_db.commands import converting, recording
 from a2a_db.commands.results import RowsResult, after_deciding, by_table, undecided
+from a2a_db.counting import counted
 from a2a_db.db.connecting import connect
 from a2a_db.db.target import Target
 from a2a_db.formats.notes import Note
@@ -38,7 +39,8 @@ async def rollback(
         unreadable = undecided(tables) - sum(
             t.problems[Note.ID_TAKEN].count for t in tables.values() if Note.ID_TAKEN in t.problems
         )
-        verdict = f"0.3 may be unable to read {unreadable:,} rows." if unreadable else "0.3 can read every row."
+        doubt = f"0.3 may be unable to read {counted(unreadable, 'row')}."
+        verdict = doubt if unreadable else "0.3 can read every row."
         advice = after_deciding(tables, "rollback", BACK_TO_V03)
         return RollbackResult(
             command="rollback",

@@ -1,7 +1,7 @@
 """What users have attached to the SDK's tables: triggers, views, indexes and the like."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -46,6 +46,12 @@ GENERATED = "generated column"
 
 def mentions(text: str, name: str) -> bool:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE) is not None
+
+
+def uses(sql: str | None, table: str, columns: Sequence[str] | None) -> bool:
+    """Whether a definition names the table and one of the columns, for engines that keep no record of dependence."""
+    code = re.sub(r"'[^']*'", "''", sql or "")
+    return mentions(code, table) and (columns is None or any(mentions(code, name) for name in columns))
 
 
 def views_over(table: str, views: Iterable[Definition]) -> list[Definition]:

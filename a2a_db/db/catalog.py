@@ -55,16 +55,6 @@ def text_constant(expression: str | None) -> str | None:
     return match[1].replace("''", "'") if match else None
 
 
-def mentions(sql: str | None, table: TableInfo, columns: Sequence[str] | None) -> bool:
-    """Whether a definition names the table and one of the columns, for engines that keep no record of dependence."""
-
-    def names(word: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", code, re.IGNORECASE))
-
-    code = re.sub(r"'[^']*'", "''", sql or "")
-    return names(table.name) and (columns is None or any(map(names, columns)))
-
-
 def sort_out(
     found: list[TableInfo], names: Sequence[str], *, fold: bool
 ) -> tuple[dict[str, TableInfo], list[TableInfo]]:

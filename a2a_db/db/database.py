@@ -170,6 +170,15 @@ class Database:
     async def query(self, statement: Executable) -> Sequence[Any]:
         return await self.read(lambda session: session.rows(statement))
 
+    async def unless_denied(self, question: Awaitable[T]) -> T | None:
+        """The answer, or None if this role may not ask."""
+        try:
+            return await question
+        except Exception as error:
+            if self.trouble(error) is not Trouble.DENIED:
+                raise
+            return None
+
     def trouble(self, error: BaseException) -> Trouble | None:
         return Trouble.BUSY if isinstance(error, BusyError) else self.backend.trouble(error)
 

@@ -2,7 +2,6 @@
 
 from a2a_db.checks.fleet import seen_instances
 from a2a_db.db.database import Database
-from a2a_db.db.trouble import Trouble
 from a2a_db.names import Command, Phase
 from a2a_db.phases import census
 from a2a_db.records import history
@@ -32,18 +31,18 @@ def next_command(phase: Phase | None) -> Command:
 
 async def advise(database: Database, layout: Layout) -> str:
     phase = await current_phase(database, layout)
-    try:
-        if phase and not layout.is_enrolled and census.totals(await census.take(database, layout)).plain_v10(layout):
-            return PLAIN_V10
-        if phase in (Phase.EXPANDED, Phase.COMPAT) and await _has_rolled_back(database, layout):
-            return BACK_TO_V03
-        if phase is Phase.COMPAT and await seen_instances(database, layout, layout.row_kinds):
-            return f"1.x is running. {_CHECK_CONTRACT}"
-    except Exception as error:
-        # An init container asks as the agent, whose role may not read the history.
-        if database.trouble(error) is not Trouble.DENIED:
-            raise
-    return _NEXT[phase][1]
+    # An init container asks as the agent, whose role may not read the history.
+    return await database.unless_denied(_by_what_has_happened(database, layout, phase)) or _NEXT[phase][1]
+
+
+async def _by_what_has_happened(database: Database, layout: Layout, phase: Phase | None) -> str | None:
+    if phase and not layout.is_enrolled and census.totals(await census.take(database, layout)).plain_v10(layout):
+        return PLAIN_V10
+    if phase in (Phase.EXPANDED, Phase.COMPAT) and await _has_rolled_back(database, layout):
+        return BACK_TO_V03
+    if phase is Phase.COMPAT and await seen_instances(database, layout, layout.row_kinds):
+        return f"1.x is running. {_CHECK_CONTRACT}"
+    return None
 
 
 async def _has_rolled_back(database: Database, layout: Layout) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from a2a_db.batch import runner, scans
-from a2a_db.batch.tally import PROBLEM_IDS, Rows, Tally
+from a2a_db.batch.tally import PROBLEM_IDS, Count, Rows, Tally
 from a2a_db.db.database import Database
 from a2a_db.formats import V03, V10
 from a2a_db.jobs.columns import labelled
@@ -46,8 +46,8 @@ class Conversion:
         run = await runner.run(database, self._layout, job, replace(self._options, progress=None))
         for kind, tally in run.tallies.items():
             _add_sweep(self.total.tallies[kind], tally)
-        unlabelled = run.total("unlabelled") if to_v10 else 0
-        stragglers = Rows(max(run.total("rewritten") - unlabelled, 0))
+        unlabelled = run.total(Count.UNLABELLED) if to_v10 else 0
+        stragglers = Rows(max(run.total(Count.REWRITTEN) - unlabelled, 0))
         return writers.old_writer(Rows(unlabelled)) + writers.unswitched_writer(stragglers, V03 if to_v10 else V10)
 
 

@@ -21,7 +21,9 @@ def enrol(layout: Layout, ddl: Ddl) -> Iterator[Step]:
         scope, push = ddl.literal(records.scope), ddl.literal(records.push_table)
         now = ddl.backend.now().compile(dialect=ddl.dialect, compile_kwargs={"literal_binds": True})
         values = f"{scope}, {push}, {FORMAT_VERSION}, '{Phase.EXPANDED.value}', {now}"
-        yield Step("", (plan.insert_once(ddl.name(state), state.c.keys(), values, f"tasks_table = {scope}"),))
+        # Beside other changes, this one goes without saying.
+        summary = "" if layout.missing() else f"Start a2a-db's own records for {records.scope}"
+        yield Step(summary, (plan.insert_once(ddl.name(state), state.c.keys(), values, f"tasks_table = {scope}"),))
     elif known != records.push_table:
         summary = f"Record {records.push_table} as the push config table, in place of {known}"
         yield Step(summary, (_update(layout, ddl, "push_table", records.push_table),))

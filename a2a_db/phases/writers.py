@@ -8,6 +8,7 @@ from sqlalchemy import select
 from a2a_db.batch.tally import Rows
 from a2a_db.checks.findings import Finding, Level
 from a2a_db.checks.fleet import seen_instances
+from a2a_db.counting import counted
 from a2a_db.db.database import Database
 from a2a_db.formats import V03, V10
 from a2a_db.names import Kind
@@ -84,4 +85,4 @@ def _unswitched(messages: list[str], label: str) -> Evidence:
 
 def _described(rows: Rows) -> str:
     examples = f", such as task {', '.join(map(repr, rows.ids))}" if rows.ids else ""
-    return f"{rows.count:,} row{'s' * (rows.count != 1)}{examples}"
+    return counted(rows.count, "row") + examples

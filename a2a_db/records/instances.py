@@ -8,7 +8,9 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from a2a_db.db.backend import Backend
-from a2a_db.db.session import Session
+from a2a_db.db.database import Database
+from a2a_db.records.scope import Records
+from a2a_db.records.tables import INSTANCES
 
 # Seconds between the heartbeats of a busy store, and after which a silent one no longer counts.
 BEAT_INTERVAL = 10.0
@@ -42,8 +44,11 @@ def beat(connection: Connection, backend: Backend, table: Table, key: dict[str, 
     connection.execute(insert(table).values({**key, **facts}))
 
 
-async def alive(session: Session, table: Table, table_names: Collection[str]) -> list[Instance]:
-    statement = select(table, session.backend.now().label("now")).where(table.c.table_name.in_(table_names))
+async def alive(database: Database, records: Records, table_names: Collection[str]) -> list[Instance]:
+    if INSTANCES not in records.present:
+        return []
+    table = records.tables.instances
+    statement = select(table, database.backend.now().label("now")).where(table.c.table_name.in_(table_names))
     instances = (
         Instance(
             r.process,
@@ -53,6 +58,6 @@ async def alive(session: Session, table: Table, table_names: Collection[str]) ->
             r.follows_phase,
             (r.now - r.seen_at).total_seconds(),
         )
-        for r in await session.rows(statement.order_by(table.c.process))
+        for r in await database.query(statement.order_by(table.c.process))
     )
     return [instance for instance in instances if instance.seconds_ago < EXPIRY]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Executable
 from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.util import await_only, greenlet_spawn
 
-from a2a_db.conversions.fast.drivers import DRIVERS, Driver
+from a2a_db.conversions.drivers import DRIVERS, Driver
 from a2a_db.db.registry import backend_for
 
 T = TypeVar("T")

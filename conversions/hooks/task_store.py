@@ -118,11 +118,12 @@ async def list_(self: Any, params: ListTasksRequest, context: ServerCallContext)
         if fast or not self._initialized or state.phase.is_due:
             await self._ensure_initialized()
         # 0.3 may be serving turns for as long as we write its format.
-        if _label(self, state) == V03:
-            await ordering.refresh(state, str(self.owner_resolver(context)))
+        may_be_stale = _label(self, state) == V03
+        name = str(self.owner_resolver(context)) if fast or may_be_stale else ""
+        if may_be_stale:
+            await ordering.refresh(state, name)
         if not fast:
             return await _listed_by_the_sdk(self, params, context)
-        name = str(self.owner_resolver(context))
         rows, response = await state.part(Runner).call(self.engine, listing.page, state.table, name, params)
         for row in rows:
             try:

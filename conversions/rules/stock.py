@@ -17,6 +17,7 @@ from sqlalchemy.event import registry
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
 from sqlalchemy.orm import Session
 
+from a2a_db.conversions.drivers import DRIVERS
 from a2a_db.conversions.rules.state import FEEDS_SENDER, SENDER, SETTINGS, STATE, StoreState
 
 SDK_RELEASES = (
@@ -26,7 +27,6 @@ SDK_RELEASES = (
 SDK_IS_TESTED = version("a2a-sdk") in SDK_RELEASES
 _IS_TESTED = SDK_IS_TESTED and sqlalchemy.__version__.startswith(("2.0.", "2.1."))
 
-_DRIVERS = ("asyncpg", "aiomysql", "aiosqlite")
 _POOLS = (pool.AsyncAdaptedQueuePool, pool.NullPool, pool.StaticPool)
 _STORE_ATTRIBUTES = {
     *("engine", "async_session_maker", "create_table", "_initialized", "owner_resolver", "_fernet"),
@@ -81,7 +81,7 @@ def is_stock(store: Any, state: StoreState) -> bool:
     if columns != verdicts.columns:
         verdicts.columns, verdicts.stock_columns = columns, _is_the_sdks_model(state)
     return (
-        dialect.driver in _DRIVERS
+        dialect.driver in DRIVERS
         and not (dialect._json_serializer or dialect._json_deserializer or dialect._on_connect_isolation_level)
         # The application would miss our statements in SQLAlchemy's log.
         and not store.engine.sync_engine._should_log_info()

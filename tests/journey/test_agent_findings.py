@@ -63,7 +63,7 @@ async def test_a_file_that_was_encoded_twice_is_found_and_its_remedy_works(
         patch.setattr(file_bytes, "_are_words", lambda *_: True)
         await convert()
     assert await content() == b" QUJD"
-    assert (await findings(target))["files-encoded-twice"].message.endswith("in 1 tasks: 'file'.")
+    assert (await findings(target))["files-encoded-twice"].message.endswith("in 1 task: 'file'.")
 
     assert (await api.restore_originals(target, ["file"])).count == 1
     await convert()

@@ -35,6 +35,7 @@ async def test_cleanup_leaves_a_plain_1_x_database(database, target, old, stock)
         assert result.next_step == "None: this is a plain 1.x database."
     for result in (await api.status(target), await check(target)):
         assert (result.next_step[:4], [f for f in result.findings if f.level == "blocker"]) == ("None", [])
+    assert (await api.expand(target)).changes == ["Start a2a-db's own records for tasks"]
 
 
 @pytest.mark.engines("sqlite")
@@ -86,7 +87,7 @@ async def test_exported_owners_come_back_after_a_downgrade(database, target, old
     result = await api.export_owners(target, file)
 
     assert (result.count, result.exit_code, result.left_out_ids) == (4, 4, ids[5:7])
-    assert "1 tasks belong to the anonymous caller" in result.notices[0]
+    assert "1 task belongs to the anonymous caller" in result.notices[0]
     for taken, why in ((file, "exists"), (tmp_path / "no" / "folder", "cannot be written"), ("-", "standard output")):
         with pytest.raises(api.A2ADBError, match=why):
             await api.export_owners(target, taken)

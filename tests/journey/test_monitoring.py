@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from a2a_db import api
 from a2a_db.cli.metrics import METRICS
-from tests.journey.steps import contract, expanded
+from tests.journey.steps import contract, expanded, findings
 from tests.support.commands import CHECKOUT
 
 pytestmark = pytest.mark.engines("sqlite")
@@ -49,3 +49,22 @@ def test_the_page_lists_every_metric_and_its_alerts_use_real_ones():
     for rule in group["rules"]:
         for name, selector in re.findall(r"a2a_db_(\w+)(\{.*?\})?", rule["expr"]):
             assert set(re.findall(r"(\w+)=", selector)) <= set(METRICS[name][1])
+
+
+async def test_a_step_that_nobody_is_finishing_is_a_warning(database, target, old, batches):
+    await expanded(database, old, 3)
+    meanwhile = []
+
+    async def look_and_fail(ids):
+        meanwhile.append(findings(await api.status(target)))
+        raise MemoryError
+
+    batches.meanwhile = look_and_fail
+    with pytest.raises(MemoryError):
+        await contract(target)
+
+    assert "step-abandoned" not in meanwhile[0]
+    assert findings(await api.status(target))["step-abandoned"].remedy == "Run `a2a-db contract`."
+    assert database.cli("status", "--check").code == 3
+    database.cli("contract", "--yes", "--quiet-period", 0).check()
+    assert database.cli("status", "--check").code == 0

@@ -136,7 +136,9 @@ async def test_a_webhook_that_a_stranger_set_goes_to_the_originals(database, tar
     for dry_run in (True, False):
         result = await api.assign_owners(target, api.BatchOptions(dry_run=dry_run), everyone="alice")
         assert result.tables["tasks"].counts["webhooks_set_aside"] == 2
-        assert any(notice.startswith("2 push configs had been set by someone other") for notice in result.notices)
+        assert any(
+            notice.startswith("Someone other than the task's owner had set 2 push configs") for notice in result.notices
+        )
     assert database.sql(f"SELECT DISTINCT owner FROM {PUSH}") == [("alice",)]
     assert database.sql(f"SELECT task_id FROM {PUSH} WHERE config_id IN ('alice', 'bob')") == [("t0",)]
     saved = (await api.list_originals(target)).originals

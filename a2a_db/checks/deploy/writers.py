@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from sqlalchemy import func, select
-
+from a2a_db.batch import scans
 from a2a_db.checks import webhooks
 from a2a_db.checks.deploy.findings import untested
 from a2a_db.checks.findings import Finding, Level
@@ -15,19 +14,15 @@ from a2a_db.formats import V10
 from a2a_db.jobs.columns import labelled
 from a2a_db.names import Kind, Phase
 from a2a_db.records import instances
-from a2a_db.records.tables import INSTANCES
 from a2a_db.schema.layout import Layout
 
 _STORES = "Use the rolling stores, or give the SDK's stores our core_to_model_conversion."
 
 
 async def sender(situation: Situation) -> AsyncIterator[Finding]:
-    database, records = situation.database, situation.layout.records
-    name = instances.sender_of(situation.layout.name(Kind.TASKS))
-    if INSTANCES in records.present:
-        reporting = await database.read(lambda session: instances.alive(session, records.tables.instances, [name]))
-        if reporting:
-            return
+    layout = situation.layout
+    if await instances.alive(situation.database, layout.records, [instances.sender_of(layout.name(Kind.TASKS))]):
+        return
     if (found := await webhooks.count(situation)).open_tasks:
         remedy = "Use RollingPushNotificationSender or install(). The SDK's own sender gives them 1.0 events."
         yield Finding(Level.WARNING, "no-sender", f"{found.describe()} No instance reports our sender.", remedy)
@@ -35,10 +30,8 @@ async def sender(situation: Situation) -> AsyncIterator[Finding]:
 
 async def beside_v03(database: Database, layout: Layout) -> AsyncIterator[Finding]:
     # Counted in full, because a sample would miss the few rows of one new instance.
-    early = 0
-    for table in (layout.tables[kind] for kind in layout.row_kinds):
-        [(count,)] = await database.query(select(func.count()).select_from(table.sql).where(labelled(table, v10=True)))
-        early += count
+    tables = [layout.tables[kind] for kind in layout.row_kinds]
+    early = sum([await scans.count(database, table, labelled(table, v10=True)) for table in tables])
     for finding in v10_too_early(Phase.COMPAT, Totals(unowned=0, v03=0, v10=early)):
         yield finding
     seen = await seen_instances(database, layout, layout.row_kinds)

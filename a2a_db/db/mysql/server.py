@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from a2a_db.db.catalog import mentions
+from a2a_db.db.attachments import uses
 from a2a_db.db.server import Need, Obstacle, Server
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
@@ -75,7 +75,7 @@ class MySQLServer(Server):
         )
         goes_with_it = () if columns else ("generated column",)
         found = (
-            f"{kind} {name}" for kind, name, sql in rows if kind not in goes_with_it and mentions(sql, table, columns)
+            f"{kind} {name}" for kind, name, sql in rows if kind not in goes_with_it and uses(sql, table.name, columns)
         )
         return sorted(set(found))
 

@@ -1,23 +1,19 @@
 """PostgreSQL: what is attached to a table or its partitions."""
 
 from a2a_db.db.attachments import CHECK, GENERATED, RULE, Attachments, Definition, Trigger
+from a2a_db.db.postgresql.catalog import FAMILY
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 
-_FAMILY = """
-WITH RECURSIVE family AS (
-    SELECT CAST(to_regclass(:table) AS oid) AS oid
-    UNION ALL SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
-)"""
 # In tgtype, 1 stands for FOR EACH ROW, 2 for BEFORE and 16 for UPDATE.
-_TRIGGERS = f"""{_FAMILY}
+_TRIGGERS = f"""{FAMILY}
 SELECT DISTINCT ON (tgname) tgname, pg_get_triggerdef(t.oid) || ';' || prosrc, tgtype & 3 = 3,
     (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = tgrelid AND attnum = ANY (tgattr))
 FROM pg_trigger t JOIN family ON family.oid = tgrelid JOIN pg_proc p ON p.oid = tgfoid
 WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgtype & 16 > 0 AND NOT starts_with(tgname, 'a2a_db_')
 ORDER BY tgname, tgrelid
 """
-_DEFINITIONS = f"""{_FAMILY}, readers AS (
+_DEFINITIONS = f"""{FAMILY}, readers AS (
     SELECT oid FROM family
     UNION SELECT ev_class FROM readers JOIN pg_depend ON refobjid = readers.oid AND classid = to_regclass('pg_rewrite')
     JOIN pg_rewrite r ON r.oid = objid AND ev_type = '1'

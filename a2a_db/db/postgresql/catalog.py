@@ -44,6 +44,11 @@ SELECT c.oid, found.parent, n.nspname, c.relname, c.relkind = 'p', pg_table_is_v
 FROM found JOIN pg_class c ON c.oid = found.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY n.nspname, c.relname
 """
+# The oid of a table. Unlike to_regclass, it needs no right on the schema.
+TABLE = (
+    "(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE n.nspname = :schema AND c.relname = :name)"
+)
 # The start of a query about a table and all its partitions.
 FAMILY = """WITH RECURSIVE family AS (
     SELECT CAST(to_regclass(:table) AS oid) AS oid
@@ -91,11 +96,9 @@ class PostgreSQLCatalog(Catalog):
     async def long_transactions(self, session: Session, table: TableInfo, seconds: float) -> list[str] | None:
         # A role without pg_read_all_stats sees no start time for other roles' sessions, but sees their locks.
         rows = await session.rows(
-            """
+            f"""
             SELECT DISTINCT a.pid, a.usename, a.state, extract(epoch FROM clock_timestamp() - a.xact_start)
-            FROM pg_stat_activity a LEFT JOIN pg_locks l ON l.pid = a.pid AND l.granted AND l.relation = (
-                SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-                WHERE n.nspname = :schema AND c.relname = :name)
+            FROM pg_stat_activity a LEFT JOIN pg_locks l ON l.pid = a.pid AND l.granted AND l.relation = {TABLE}
             WHERE a.datname = current_database() AND a.pid <> pg_backend_pid()
               AND a.backend_type IS DISTINCT FROM 'autovacuum worker'
               AND (l.pid IS NOT NULL OR a.backend_xmin IS NOT NULL)
@@ -112,8 +115,7 @@ class PostgreSQLCatalog(Catalog):
 
     async def row_security_remedy(self, session: Session, table: TableInfo) -> str | None:
         role = await session.value(
-            "SELECT quote_ident(current_user) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-            " WHERE n.nspname = :schema AND c.relname = :name AND row_security_active(c.oid)",
+            f"SELECT quote_ident(current_user) WHERE row_security_active({TABLE})",
             schema=table.schema,
             name=table.name,
         )

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
+from a2a_db.db.postgresql.catalog import TABLE
 from a2a_db.db.postgresql.session import PostgreSQLSession
 from a2a_db.db.server import Need, Server
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
 
-_TABLE = (
-    "(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-    " WHERE n.nspname = :schema AND c.relname = :name)"
-)
 # Without a slot, nobody subscribes.
 _SUBSCRIBED = "EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())"
 _PRIVILEGES = {"SELECT": Need.READ, "UPDATE": Need.UPDATE} | dict.fromkeys(("INSERT", "DELETE"), Need.INSERT_AND_DELETE)
@@ -19,7 +16,7 @@ _PRIVILEGES = {"SELECT": Need.READ, "UPDATE": Need.UPDATE} | dict.fromkeys(("INS
 _DEPENDENTS = f"""
 WITH on_it AS (
     SELECT classid, objid, objsubid, deptype FROM pg_depend
-    WHERE refclassid = CAST('pg_class' AS regclass) AND refobjid = {_TABLE} AND (:whole OR refobjsubid IN (
+    WHERE refclassid = CAST('pg_class' AS regclass) AND refobjid = {TABLE} AND (:whole OR refobjsubid IN (
         SELECT attnum FROM pg_attribute WHERE attrelid = refobjid AND attname = ANY (CAST(:columns AS text[]))))
 )
 SELECT DISTINCT coalesce(pg_describe_object(CAST('pg_class' AS regclass), r.ev_class, 0),
@@ -51,7 +48,7 @@ class PostgreSQLServer(Server):
             SELECT quote_ident(current_user), quote_ident(n.nspname), CAST(CAST(c.relowner AS regrole) AS text),
                 has_schema_privilege(n.oid, 'USAGE'), has_schema_privilege(n.oid, 'CREATE'),
                 ARRAY(SELECT p FROM unnest(CAST(:wanted AS text[])) p WHERE NOT has_table_privilege(c.oid, p))
-            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = {_TABLE}
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = {TABLE}
             """,
             schema=table.schema,
             name=table.name,
@@ -74,7 +71,7 @@ class PostgreSQLServer(Server):
             JOIN pg_namespace n ON n.nspname = t.schemaname
             JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename
             LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
-            WHERE coalesce(pg_partition_root(c.oid), c.oid) = {_TABLE} AND to_jsonb(r) ->> 'prattrs' IS NULL
+            WHERE coalesce(pg_partition_root(c.oid), c.oid) = {TABLE} AND to_jsonb(r) ->> 'prattrs' IS NULL
               AND {_SUBSCRIBED}
             ORDER BY 1
             """,
@@ -101,7 +98,7 @@ class PostgreSQLServer(Server):
     async def subscriptions(self, session: Session, table: TableInfo) -> list[str]:
         rows = await session.rows(
             "SELECT DISTINCT subname FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid"
-            f" WHERE coalesce(pg_partition_root(srrelid), srrelid) = {_TABLE} ORDER BY 1",
+            f" WHERE coalesce(pg_partition_root(srrelid), srrelid) = {TABLE} ORDER BY 1",
             schema=table.schema,
             name=table.name,
         )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from a2a_db.db.catalog import mentions
+from a2a_db.db.attachments import uses
 from a2a_db.db.server import Obstacle, Server
 from a2a_db.db.session import Session
 from a2a_db.db.table_info import TableInfo
@@ -39,6 +39,6 @@ class SQLiteServer(Server):
         return [
             f"{kind} {name}"
             for kind, name, home, sql in rows
-            if mentions(sql, table, columns)
+            if uses(sql, table.name, columns)
             and not (name in owners or name.startswith("a2a_db_") or (columns is None and home == table.name))
         ]

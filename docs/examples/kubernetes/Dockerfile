@@ -1,5 +1,5 @@
 # From the root of the checkout:
-#   docker build -f docs/examples/kubernetes/Dockerfile -t registry.example.com/a2a-db:0.2.0 .
+#   docker build -f docs/examples/kubernetes/Dockerfile -t registry.example.com/a2a-db:0.2.1 .
 FROM python:3.13-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md ./

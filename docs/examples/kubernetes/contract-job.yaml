@@ -21,7 +21,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: a2a-db
-          image: registry.example.com/a2a-db:0.2.0
+          image: registry.example.com/a2a-db:0.2.1
           command: [a2a-db, contract, --yes, --workers, "1", --agent, "http://agent-pods:8000"]
           env:
             - name: DATABASE_URL

@@ -14,7 +14,7 @@ spec:
     spec:
       initContainers:
         - name: wait-for-schema
-          image: registry.example.com/a2a-db:0.2.0
+          image: registry.example.com/a2a-db:0.2.1
           command: [a2a-db, current, --check, --wait, "300"]
           env:
             - name: DATABASE_URL
