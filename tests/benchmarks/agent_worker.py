@@ -21,8 +21,8 @@ from sqlalchemy import event
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.benchmarks.agent_shapes import SHAPES
-from tests.conversions.differential.bench import LoggedIn
 from tests.support import samples
+from tests.support.worker.caller import LoggedIn
 
 KEY = Fernet.generate_key()
 PAGE = 20

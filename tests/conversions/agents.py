@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
-from a2a.auth.user import User
 from a2a.server.context import ServerCallContext
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
 from a2a.types.a2a_pb2 import ListTasksRequest, Task, TaskPushNotificationConfig
@@ -14,18 +13,11 @@ from sqlalchemy import event
 
 from a2a_db import api
 from a2a_db import conversions as ours
+from tests.support.worker.caller import LoggedIn
 
 SDK = tuple(map(int, version("a2a-sdk").split(".")[:3]))
 NO_WAIT = api.GateOptions(quiet_period=0, yes=True)
 IN_PROCESS = api.BatchOptions(workers=1)
-
-
-class LoggedIn(User):
-    is_authenticated = True
-    user_name = ""
-
-    def __init__(self, name):
-        self.user_name = name
 
 
 def caller(name, version=None):

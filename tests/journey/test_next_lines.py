@@ -15,7 +15,7 @@ from tests.support.commands import run
 pytestmark = pytest.mark.engines("sqlite")
 
 
-def follow(database, first, placeholders):
+def follow(first, placeholders):
     """Run the first command of each line until one says `None`, and return the commands that were run."""
     commands, line = [], first
     while len(commands) < 20:
@@ -39,7 +39,7 @@ def test_from_0_3_to_1_x(database, old, tmp_path):
     placeholders = {"URL": database.url, "FILE": str(tmp_path / "owners.csv")}
     aim = "--tasks-table 'my tasks' --database-url URL"
 
-    there = follow(database, f"a2a-db status {aim}", placeholders)
+    there = follow(f"a2a-db status {aim}", placeholders)
     assert there == ["status", "", "migrate", "check contract", "contract", "owners assign", "owners", "check"]
     assert labels(database, '"my tasks"') == {"1.0": 3}
 
@@ -50,7 +50,7 @@ def test_after_a_rollback_the_lines_lead_back(database, old):
     database.cli("contract", "--yes", "--quiet-period", 0).check()
     database.cli("rollback", "--yes", "--quiet-period", 0).check()
 
-    assert follow(database, "a2a-db status --database-url URL", {"URL": database.url}) == [
+    assert follow("a2a-db status --database-url URL", {"URL": database.url}) == [
         "status",
         "check downgrade",
         "downgrade",

@@ -4,9 +4,9 @@ import pytest
 
 from a2a_db import api
 from tests.conversions import agents
+from tests.journey.steps import PUSH
 from tests.support import samples
 
-PUSH = "push_notification_configs"
 EVERY_TASK = [f"t{number}" for number in range(6)]
 sqlite_only = pytest.mark.engines("sqlite")
 

@@ -12,7 +12,8 @@ from a2a_db.db.session import LONG_LEASE
 
 FIRST, SECOND = "6419d2d130f6", "38ce57e08137"
 PUSH = "push_notification_configs"
-SERVERS = ("postgresql", "mysql", "mariadb")
+MYSQLS = ("mysql", "mariadb")
+SERVERS = ("postgresql", *MYSQLS)
 # The promise is 2 s, which `python -m tests.faults` holds a quiet machine to. This still tells the short lease from
 # the long one on a busy machine.
 LONGEST_WAIT = LONG_LEASE - 0.5

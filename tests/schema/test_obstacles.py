@@ -11,6 +11,7 @@ from sqlalchemy import event
 from a2a_db import api
 from a2a_db.checks import schema_changes
 from tests.schema.helpers import (
+    MYSQLS,
     PUSH,
     SERVERS,
     assert_complete,
@@ -25,7 +26,6 @@ from tests.support import samples
 from tests.support.servers.postgresql import NewPostgreSQL, PostgreSQL
 from tests.support.waiting import wait_until
 
-MYSQLS = ("mysql", "mariadb")
 AWKWARD = samples.task("back\\slash 'and' \"quotes\"", metadata={"path": "C:\\new\\'", "empty": ""})
 
 
@@ -174,7 +174,7 @@ async def test_a_statement_timeout_behind_pgbouncer(database, ids, monkeypatch):
         assert [step async for step in journey(api.Target(url))]
 
 
-async def test_timeouts_shorter_than_the_index_build(old, caplog):
+async def test_timeouts_shorter_than_the_index_build(old):
     with NewPostgreSQL() as server, server.database() as database:
         samples.fill(database, 3, old=old)
         with database.session() as blocker:

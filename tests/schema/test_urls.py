@@ -9,13 +9,12 @@ from a2a_db import api
 from a2a_db.db import urls
 from a2a_db.db.connecting import connect
 from a2a_db.db.postgresql import parameters
-from tests.schema.helpers import SERVERS
+from tests.schema.helpers import MYSQLS, SERVERS
 from tests.support.servers import MariaDB, PostgreSQL
 from tests.support.servers.process import free_port
 from tests.support.servers.proxy import Proxy
 from tests.support.servers.tls import write_certificates
 
-MYSQLS = ("mysql", "mariadb")
 ENCRYPTED = {
     "postgresql": ["sslmode=require", "ssl=true", "requiressl=1", "sslmode=no-verify", "sslmode=disable&ssl=1"],
     "mysql": [

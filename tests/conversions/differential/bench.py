@@ -10,7 +10,6 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 
-from a2a.auth.user import User
 from a2a.server.context import ServerCallContext
 from a2a.server.tasks import DatabasePushNotificationConfigStore, DatabaseTaskStore
 from a2a.types.a2a_pb2 import ListTasksRequest, Task, TaskPushNotificationConfig
@@ -20,17 +19,10 @@ from sqlalchemy import event, make_url, text
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.conversions.differential import on_the_engine, on_the_server, on_the_store
+from tests.support.worker.caller import LoggedIn
 
 # Asked before our import, which adds the method to SDK 1.0.0.
 SDK_DISPATCHES = hasattr(DatabasePushNotificationConfigStore, "get_info_for_dispatch")
-
-
-class LoggedIn(User):
-    is_authenticated = True
-    user_name = ""
-
-    def __init__(self, name):
-        self.user_name = name
 
 
 def way_in(way):

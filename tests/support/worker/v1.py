@@ -1,20 +1,12 @@
 """The stores of a2a-sdk 1.x."""
 
-from a2a.auth.user import User
 from a2a.compat.v0_3 import model_conversions as compat
 from a2a.server.context import ServerCallContext
 from a2a.types.a2a_pb2 import ListTasksRequest, Task, TaskPushNotificationConfig
 from google.protobuf.json_format import MessageToDict, ParseDict
 
+from tests.support.worker.caller import LoggedIn
 from tests.support.worker.stores import BaseStores
-
-
-class LoggedIn(User):
-    is_authenticated = True
-    user_name = ""
-
-    def __init__(self, name):
-        self.user_name = name
 
 
 class Stores(BaseStores):
