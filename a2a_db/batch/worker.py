@@ -23,7 +23,8 @@ from a2a_db.options import BatchOptions
 from a2a_db.schema.layout import Layout
 
 # SQLAlchemy's statements are cycles that hold a batch's keys, and are too few to set off a collection.
-_BATCHES_PER_COLLECTION = 8
+# Those that its cache held for a while have grown old, and only a full collection frees them.
+_BATCHES_PER_COLLECTION, _BATCHES_PER_FULL_COLLECTION = 8, 128
 # Seconds of silence after which a range is taken from its holder, and after which a holder that only reads speaks up.
 _PATIENCE = 2.0
 _RECORD_INTERVAL = 0.5
@@ -117,7 +118,7 @@ class _Worker:
         self._moved_at += started - paused_at
         self._batches += 1
         if self._batches % _BATCHES_PER_COLLECTION == 0:
-            gc.collect(1)
+            gc.collect(1 if self._batches % _BATCHES_PER_FULL_COLLECTION else 2)
         try:
             await self.pacer.wait()
             return await Batch(
