@@ -82,8 +82,8 @@ async def examine(
     else:
         advice = after_deciding(tables, "rollback" if command in _BACK else "contract", _go_ahead(command, findings))
     writes_rows = command in (Command.MIGRATE, Command.CONTRACT, Command.ROLLBACK) and not finished
-    cost = await costs.of_step(database, layout, rows) if writes_rows and not blinded(findings) else None
-    return Check(database.address, command.value, phase, safe, worst_first(findings), tables, advice, cost)
+    cost, savings = await costs.of_step(database, layout, rows) if writes_rows and not blinded(findings) else (None, [])
+    return Check(database.address, command.value, phase, safe, worst_first(findings + savings), tables, advice, cost)
 
 
 async def _read_rows(situation: Situation) -> Run:

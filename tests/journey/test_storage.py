@@ -3,12 +3,15 @@
 import pytest
 from sqlalchemy import select
 
+from a2a_db import api
 from a2a_db.db import bulk
 from a2a_db.db.connecting import connect
 from a2a_db.db.postgresql import vacuum
 from a2a_db.names import Kind
 from a2a_db.schema import inspection
-from tests.journey.steps import contract, expanded, labels
+from tests.benchmarks.tables import logged
+from tests.journey.steps import check, contract, expanded, findings, labels, rollback
+from tests.support.servers.postgresql import PostgreSQL
 
 HIDE_INDEX = {"mysql": "INVISIBLE", "mariadb": "IGNORED"}
 
@@ -47,3 +50,25 @@ async def test_a_large_table_is_vacuumed_while_it_is_rewritten(database, target,
 
     assert labels(database) == {"1.0": 2000}
     assert 0 < database.sql(vacuums)[0][0] <= 10
+
+
+async def test_the_log_of_index_pages_is_foretold_and_the_remedy_lessens_it(old):
+    """The smallest `max_wal_size` does to this table what the stock one does to millions of rows."""
+    with PostgreSQL(settings={"full_page_writes": "on"}) as server, server.database() as database:
+        target = api.Target(database.url)
+        await expanded(database, old, 100_000, messages=0)
+        server.sql("ALTER SYSTEM SET max_wal_size = '32MB'")
+        server.sql("SELECT pg_reload_conf()")
+        server.sql("CHECKPOINT")
+        cramped, before = await check(target, "contract"), logged(database)
+        await contract(target)
+        on_the_way_there = logged(database) - before
+        assert 0.5 < cramped.cost.log_bytes / on_the_way_there < 2
+
+        for statement in findings(cramped)["frequent-checkpoints"].remedy.partition("run: ")[2].split(";")[:-1]:
+            server.sql(statement)
+        server.sql("CHECKPOINT")
+        roomy, before = await check(target, "rollback"), logged(database)
+        await rollback(target)
+        assert "frequent-checkpoints" not in findings(roomy)
+        assert logged(database) - before < on_the_way_there / 1.5
