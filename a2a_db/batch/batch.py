@@ -118,7 +118,9 @@ class Batch(Generic[ChangeT]):
             started = time.monotonic()
             return await self.writer.apply(session, expected, writes, in_transaction=True)
 
-        return replace(await self.database.transact(in_turn), seconds=time.monotonic() - started)
+        attempt = await self.database.transact(in_turn)
+        self.pacer.saw_commit((seconds := time.monotonic() - started) - attempt.seconds)
+        return replace(attempt, seconds=seconds)
 
     def _advanced(self, checkpoint: Checkpoint, outcomes: Sequence[Outcome[ChangeT]], missed: list[Key]) -> Checkpoint:
         before, pending = self.held.checkpoint, [*checkpoint.pending, *missed]

@@ -12,8 +12,6 @@ from a2a_db.errors import BusyError
 _MIN_ROWS, _MAX_ROWS = 16, 2000
 # What a write takes to name a row, which counts where packets are small.
 _BYTES_BESIDE_CONTENT = 500
-# The time in a checkpoint is taken before the commit, which then keeps the database for about this long.
-_COMMIT = 0.01
 
 
 class Pacer:
@@ -24,11 +22,14 @@ class Pacer:
         self._most = max(1, int(min(_MAX_ROWS, size / _BYTES_BESIDE_CONTENT, max_rate / 4 if max_rate else math.inf)))
         self.rows = min(_MIN_ROWS * 4, self._most)
         self._next_start = self._committed_at = 0.0
-        self._round_trip = math.inf
+        self._round_trip, self._commit = math.inf, 0.0
         self._started_at = time.monotonic()
 
     def saw_round_trip(self, seconds: float) -> None:
         self._round_trip = min(self._round_trip, seconds)
+
+    def saw_commit(self, seconds: float) -> None:
+        self._commit = max(seconds, 0.9 * self._commit)
 
     def finished(self, chosen: Chosen, writing: float) -> None:
         """`writing` is how many seconds the write took. No lock is held while it travels."""
@@ -52,8 +53,9 @@ class Pacer:
     async def take_write_turn(self, session: Session, ledger: TableLedger) -> None:
         """On a database with one writer, first leave it free for a while since anyone's last batch."""
         last, now = await ledger.last_write(session)
-        idle = min(time.monotonic() - self._committed_at, (now - last).total_seconds() - _COMMIT)
-        await asyncio.sleep(session.backend.writer_pause - max(idle, -_COMMIT))
+        # That time was taken before the commit, which then kept the database for about as long as ours do.
+        idle = min(time.monotonic() - self._committed_at, (now - last).total_seconds() - self._commit)
+        await asyncio.sleep(session.backend.writer_pause - max(idle, 0))
         await session.begin_writing()
         if (await ledger.last_write(session))[0] != last:
             raise BusyError("another run of a2a-db is writing")

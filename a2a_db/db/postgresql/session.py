@@ -9,6 +9,8 @@ from a2a_db.db.remote import NOTICEABLE, RemoteSession
 from a2a_db.db.session import LONG_LEASE, SHORT_LEASE
 
 LOCK_TIMEOUT = "50ms"
+# Pages that pile up in the kernel are written at the end of a checkpoint, and every live commit waits for that.
+_FLUSH_AFTER = "256kB"
 _NAME = "a2a-db:"
 OURS = "datname = current_database() AND application_name ~ '(^| )a2a-db(:|$)'"
 # A session, in words, from its row of pg_stat_activity.
@@ -24,7 +26,7 @@ class PostgreSQLSession(RemoteSession):
         # Behind a pooler a session has no process of its own, so others find it by this tag.
         self.key = secrets.randbits(48)
         self.tag = f"{_NAME}{self.key:012x}"
-        names = ["application_name", *self.timeouts]
+        names = ["application_name", "backend_flush_after", *self.timeouts]
         settings = ", ".join(f"current_setting('{name}')" for name in names)
         [(process, *values)] = await self.raw(f"SELECT pg_backend_pid(), {settings}")
         self._name = f"{values[0].removesuffix('a2a-db')[:40]} {self.tag}".strip()
@@ -32,7 +34,8 @@ class PostgreSQLSession(RemoteSession):
         self.pooled = self.driver.get_server_pid() != process
         if not self.pooled:
             self._given = dict(zip(names, values, strict=True))
-            await self.set({**dict.fromkeys(names, "0"), "application_name": self._name})
+            ours = {"application_name": self._name, "backend_flush_after": _FLUSH_AFTER}
+            await self.set(dict.fromkeys(self.timeouts, "0") | ours)
 
     async def release(self) -> None:
         if not self.pooled:
@@ -60,7 +63,8 @@ class PostgreSQLSession(RemoteSession):
         """What each transaction starts with."""
         return (
             f"{self.no_timeouts}; SET LOCAL application_name = {literal(self._name)};"
-            f" SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL row_security = off; SET LOCAL jit = off"
+            f" SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; SET LOCAL row_security = off; SET LOCAL jit = off;"
+            f" SET LOCAL backend_flush_after = '{_FLUSH_AFTER}'"
         )
 
     async def begin(self, *, snapshot: bool = False) -> None:

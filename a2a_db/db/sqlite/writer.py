@@ -23,8 +23,8 @@ from a2a_db.db.writes import (
 
 
 class SQLiteWriter(Writer):
-    # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after such a hold.
-    lock_hold = 0.09
+    # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after twice this hold.
+    lock_hold = 0.065
 
     @property
     def batch_bytes(self) -> int:
