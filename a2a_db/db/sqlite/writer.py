@@ -23,7 +23,7 @@ from a2a_db.db.writes import (
 
 
 class SQLiteWriter(Writer):
-    # A waiting client tries at least every 25 ms for its first 128 ms, so it meets the pause after twice this hold.
+    # A waiting client tries at least every 25 ms for its first 128 ms, which is about twice this hold.
     lock_hold = 0.065
 
     @property
